@@ -1,0 +1,234 @@
+"""Rows of text with their labels and syntax."""
+
+import copy
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qtn.data.labels import Label, Labels, label_key, read_labels
+from qtn.data.syntax import read_syntax
+from qtn_parse.ccg import Derivation
+from qtn_parse.tokens import Tokenizer
+from qtn_parse.tree import Tree
+
+MAX_CHARACTERS = 10_000_000
+
+_SENTENCE_COLUMNS = ("texts", "trees", "derivations", "diagrams")
+_COLUMNS = (*_SENTENCE_COLUMNS, "labels", "lines")
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Dataset:
+    """Immutable rows of text, each with an optional label, tree, CCG derivation and diagram.
+
+    A tree is a bracket string, an `nltk.Tree`, a `Tree` or a CCG derivation. With trees, `texts` may be None:
+    their leaves serve. For sentence pairs give 2-tuples as texts, trees and diagrams; the second sentences
+    go to `second`. `unit="char"` marks sequences such as DNA. `source` and `lines` say where rows came from.
+
+    >>> data = Dataset(["fine film", "dull plot", "so good"], labels=["pos", "neg", "Pos "])
+    >>> data.classes, data.label_indices(data.classes).tolist()
+    (['neg', 'pos'], [1, 0, 1])
+    >>> data[1:].texts, data[1:].where(0)
+    (('dull plot', 'so good'), 'row 2')
+    """
+
+    texts: tuple[str, ...]
+    labels: Labels | None = None
+    trees: tuple[Tree, ...] | None = None
+    diagrams: tuple[Any, ...] | None = None
+    derivations: tuple[Derivation, ...] | None = None
+    unit: Literal["char"] | None = None
+    second: "Dataset | None" = None
+    source: str | None = None
+    lines: tuple[int, ...] = ()
+
+    def __init__(
+        self,
+        texts: Iterable[Any] | None,
+        labels: Iterable[Any] | None = None,
+        trees: Iterable[Any] | None = None,
+        diagrams: Iterable[Any] | None = None,
+        *,
+        derivations: Iterable[Any] | None = None,
+        unit: Literal["char"] | None = None,
+        second: "Dataset | None" = None,
+        source: str | None = None,
+        lines: Iterable[int] | None = None,
+    ) -> None:
+        given = zip(_COLUMNS, (texts, trees, derivations, diagrams, labels, lines), strict=True)
+        columns = {name: _column(name, values) for name, values in given if values is not None}
+        rows = next((columns[name] for name in ("texts", "trees", "derivations") if name in columns), None)
+        if rows is None:
+            raise ValueError("expected texts, or trees to take them from, got None")
+        self._set(source=source, lines=columns.pop("lines", tuple(range(1, len(rows) + 1))))
+        if rows and _is_pair(rows[0]):
+            halves = {name: self._unzip(name, columns[name]) for name in _SENTENCE_COLUMNS if name in columns}
+            columns |= {name: first for name, (first, _) in halves.items()}
+            others: dict[str, Any] = {"texts": None} | {name: other for name, (_, other) in halves.items()}
+            second = Dataset(**others, unit=unit, source=source, lines=self.lines)
+        self._fill({**columns, "unit": unit, "second": second})
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __repr__(self) -> str:
+        held = [name for name in ("labels", *_SENTENCE_COLUMNS[1:]) if getattr(self, name) is not None]
+        return f"Dataset({', '.join([f'{len(self)} ' + ('pairs' if self.second else 'texts'), *held])})"
+
+    def __getitem__(self, index: slice | ArrayLike) -> "Dataset":
+        """The rows at an integer, a slice, an array of indices or a mask."""
+        rows: Sequence[int]
+        if isinstance(index, slice):
+            rows = range(len(self))[index]
+        elif (array := np.ravel(index)).dtype == bool:
+            rows = np.arange(len(self))[array].tolist()
+        else:
+            rows = array.tolist()
+        part = copy.copy(self)
+        for name in _COLUMNS:
+            if (column := getattr(self, name)) is not None:
+                part._set(**{name: tuple(column[row] for row in rows)})
+        part._set(second=None if self.second is None else self.second[index])
+        return part
+
+    def replace(self, **fields: Any) -> "Dataset":
+        """A copy with some fields changed; only those are read and checked. A pair's other half is `second`.
+
+        New `trees` replace the derivations too, and new `derivations` the trees, unless both are given.
+        """
+        if unknown := fields.keys() - {field.name for field in dataclasses.fields(self)}:
+            raise TypeError(f"Dataset has no field {min(unknown)!r}")
+        for name in _COLUMNS:
+            if fields.get(name) is not None:
+                fields[name] = _column(name, fields[name])
+        changed = copy.copy(self)
+        changed._fill(fields)
+        return changed
+
+    def where(self, index: int) -> str:
+        """Where a row came from, for error messages: "train.csv, line 12" or "row 12", counted from 1."""
+        return f"{self.source}, line {self.lines[index]}" if self.source else f"row {self.lines[index]}"
+
+    def tokenizer(self, base: Tokenizer | None = None) -> Tokenizer:
+        """The default tokenizer for this data, or else `base`, set to ignore case if these are sequences."""
+        base = base or Tokenizer(self.unit or "word")
+        return dataclasses.replace(base, sequence=True) if self.unit == "char" else base
+
+    @property
+    def classes(self) -> list[Any]:
+        """The distinct labels, sorted."""
+        return sorted(set(self._required_labels()))
+
+    def label_indices(self, classes: Sequence[Label]) -> NDArray[np.int32]:
+        """Each row's position in `classes`, whichever way either side spells a class."""
+        labels = self._required_labels()
+        positions = {label_key(name): i for i, name in enumerate(classes)}
+        found = {label: positions.get(label_key(label)) for label in dict.fromkeys(labels)}
+        for label, position in found.items():
+            if position is None:
+                known = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
+                where = self.where(labels.index(label))
+                raise ValueError(f"{where}: unknown label {label!r:.60}; the training classes are {known}")
+        return np.array([found[label] for label in labels], dtype=np.int32)
+
+    def split(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
+        """The rest and a random, stratified `share` of the rows. Every class keeps a row in the rest."""
+        if not 0 < share < 1:
+            raise ValueError(f"expected a share between 0 and 1, got {share}")
+        classes = np.zeros(len(self), np.int32) if self.labels is None else self.label_indices(self.classes)
+        shuffled = np.random.default_rng(seed).permutation(len(self))
+        rows = shuffled[np.argsort(classes[shuffled], kind="stable")]
+        sizes = np.bincount(classes)
+        size, rank = np.repeat(sizes, sizes), np.arange(len(self)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        # Taking rows by their quantile within their class draws from all classes in proportion.
+        spare = rank < size - 1
+        queue = rows[spare][np.argsort(((rank + 0.5) / size)[spare], kind="stable")]
+        if not len(queue):
+            raise ValueError(
+                f"{self.source or 'the data'} has too few rows to hold any out, as no class has two; "
+                "add rows or give validation data"
+            )
+        held = np.zeros(len(self), bool)
+        held[queue[: max(1, round(share * len(self)))]] = True
+        return self[~held], self[held]
+
+    def _required_labels(self) -> Sequence[Label]:
+        if self.labels is None:
+            raise ValueError(f"{self.source or 'the data'} has no labels; give every row a label")
+        return self.labels
+
+    def _set(self, **fields: Any) -> None:
+        self.__dict__.update(fields)
+
+    def _fill(self, fields: dict[str, Any]) -> None:
+        """Check and store fields, on a data set that nobody else holds yet."""
+        for name in (*_COLUMNS, "second"):
+            if fields.get(name) is not None and len(fields[name]) != len(self):
+                raise ValueError(f"expected {len(self)} {name}, one for each row, got {len(fields[name])}")
+        if fields.get("unit") not in (None, "char"):
+            raise ValueError(f"expected 'char' or None as the unit, got {fields['unit']!r}")
+        self._set(**fields)
+        if "texts" in fields:
+            self._set(texts=tuple(self._read_text(text, i) for i, text in enumerate(self.texts)))
+        if fields.get("labels") is not None:
+            self._set(labels=read_labels(fields["labels"], self.where, from_file=self.source is not None))
+        if fields.get("derivations") is not None:
+            trees, derivations = self._read_syntax(fields["derivations"])
+            if derivations is None:
+                raise ValueError("expected CCG derivations, got plain trees; give those as trees")
+            self._set(trees=trees, derivations=derivations)
+        if fields.get("trees") is not None:
+            trees, derivations = self._read_syntax(fields["trees"])
+            self._set(trees=trees, derivations=self.derivations if fields.get("derivations") else derivations)
+        elif "texts" in fields and self.trees is not None:
+            self._read_syntax(self.trees)
+
+    def _read_text(self, text: Any, row: int) -> str:
+        if text is None or (isinstance(text, str) and not text.strip()):
+            raise ValueError(f"{self.where(row)}: the text is empty; fill it in or remove the row")
+        if not isinstance(text, str):
+            raise ValueError(f"{self.where(row)}: expected a string as the text, got {text!r:.60}")
+        if len(text) > MAX_CHARACTERS:
+            raise ValueError(
+                f"{self.where(row)}: the text has {len(text):,} characters, over the limit of "
+                f"{MAX_CHARACTERS:,}; split it"
+            )
+        return "".join(text.upper().split()) if self.unit == "char" else str(text)
+
+    def _read_syntax(self, values: Sequence[Any]) -> tuple[tuple[Tree, ...], tuple[Any, ...] | None]:
+        texts = getattr(self, "texts", None)
+        trees: list[Tree] = []
+        derivations: list[Derivation | None] = []
+        for row, value in enumerate(values):
+            try:
+                tree, derivation = read_syntax(value, texts[row] if texts else None)
+                if derivations and (derivation is None) != (derivations[0] is None):
+                    raise ValueError("plain trees and CCG derivations are mixed; give all rows one kind")
+            except ValueError as error:
+                raise ValueError(f"{self.where(row)}: {error}") from None
+            trees.append(tree)
+            derivations.append(derivation)
+        if texts is None:
+            self._set(texts=tuple(self._read_text(" ".join(t.leaves), i) for i, t in enumerate(trees)))
+        return tuple(trees), None if derivations and derivations[0] is None else tuple(derivations)
+
+    def _unzip(self, name: str, pairs: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        for row, pair in zip(range(len(self)), pairs, strict=False):
+            if not _is_pair(pair):
+                raise ValueError(f"{self.where(row)}: expected a pair of {name}, got {pair!r:.60}")
+        first, second = zip(*pairs, strict=True)
+        return first, second
+
+
+def _column(name: str, values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
+        raise ValueError(f"expected a list of {name}, got one {type(values).__name__}; put it in a list")
+    return tuple(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def _is_pair(value: Any) -> bool:
+    return type(value) in (tuple, list) and len(value) == 2

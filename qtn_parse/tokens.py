@@ -1,0 +1,96 @@
+"""Text to tokens: words, characters or k-mers."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Literal
+
+import regex
+
+UNITS = ("word", "char", "kmer")
+
+# The first alternative that fits wins. Here \w includes combining marks, and \X is one visible character.
+_WORD = regex.compile(
+    r"""
+      https?://[^<>"]*[\w/]
+    | (?:\pL\.){2,8}+(?!\w) | ^\p{Lu}\.$                  # U.S. and initials
+    | (?:(?i:mrs?|ms|dr|st|jr|inc|corp|co|ltd|bros|gov|sen|rep|gen|prof|mt)|vs)\.(?![.\w])
+    | (?i:n['\u2019]t|['\u2019](?:[smdt]|re|ve|ll|em))(?!\w)
+    | \w+(?=(?i:n['\u2019]t)(?!\w))                       # the do of don't
+    | \w++(?:(?:
+          [.&@] (?<!\p{Ll}\.(?=\p{Lu}))                   # 3.5 and AT&T, but not the end.Next sentence
+        | (?<=\d)[,:/](?=\d)                              # 1,000 and 9/11
+        | (?<=\pL)-(?=\d)                                 # F-16
+        | ['\u2019](?!(?i:[smd]|re|ve|ll)(?!\w))          # o'clock
+      )\w++)*+
+    | <br\b/?>? | /> | \.{2,} | -{2,} | `` | ''
+    | \X
+    """,
+    regex.VERBOSE,
+)
+
+
+@lru_cache(maxsize=2**18)
+def _words(chunk: str) -> tuple[str, ...]:
+    """The tokens of a run without white space. Runs repeat, so the cache saves most time and memory."""
+    return tuple(_WORD.findall(chunk))
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """How a text becomes tokens: `split` cuts it, and `normalise` gives each piece its vocabulary form.
+
+    `k` is the length of a k-mer, and `language` the ISO 639-1 code for `lemmas`. With `sequence`, as for DNA
+    or proteins, characters and k-mers ignore case and white space.
+
+    >>> Tokenizer().split("It's well-made, isn't it?")
+    ['It', "'s", 'well', '-', 'made', ',', 'is', "n't", 'it', '?']
+    >>> Tokenizer("kmer", k=3, sequence=True).split("acg TA")
+    ['ACG', 'CGT', 'GTA']
+    >>> Tokenizer(lower=True, lemmas=True).normalise("Mice")
+    'mouse'
+    """
+
+    unit: Literal["word", "char", "kmer"] = "word"
+    k: int = 3
+    lower: bool = False
+    lemmas: bool = False
+    language: str = "en"
+    sequence: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unit not in UNITS:
+            raise ValueError(f"expected a token unit among {', '.join(UNITS)}, got {self.unit!r}")
+        if type(self.k) is not int or self.k < 1:
+            raise ValueError(f"expected a whole number from 1 up for k, got {self.k!r}")
+        for name, kind in (("lower", bool), ("lemmas", bool), ("language", str), ("sequence", bool)):
+            if not isinstance(getattr(self, name), kind):
+                raise ValueError(f"expected a {kind.__name__} for {name}, got {getattr(self, name)!r}")
+        if self.lemmas:
+            from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+            if self.unit != "word":
+                raise ValueError(f"lemmas need word tokens, got the unit {self.unit!r}")
+            if self.language not in SUPPORTED_LANGUAGES:
+                known = ", ".join(sorted(SUPPORTED_LANGUAGES))
+                raise ValueError(f"no lemmas for the language {self.language!r}; choose among {known}")
+
+    def split(self, text: str) -> list[str]:
+        """The pieces of a text, in order. Only a blank text has none."""
+        if self.unit == "word":
+            return list(chain.from_iterable(map(_words, text.split())))
+        text = "".join(text.upper().split()) if self.sequence else " ".join(text.split())
+        text = unicodedata.normalize("NFC", text)
+        if self.unit == "char" or not text:
+            return list(text)
+        return [text[i : i + self.k] for i in range(max(1, len(text) - self.k + 1))]
+
+    def normalise(self, token: str) -> str:
+        """A piece or a tree's leaf as the vocabulary holds it: composed (NFC), and cased as set."""
+        token = unicodedata.normalize("NFC", token.upper() if self.sequence else token)
+        if self.lemmas and token.strip():
+            import simplemma
+
+            token = simplemma.lemmatize(token.lower() if self.lower else token, lang=self.language)
+        return token.lower() if self.lower else token
