@@ -1,0 +1,29 @@
+"""Parsers by name, as saved models hold them."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+from qtn_parse.depccg_parser import DepccgParser
+from qtn_parse.lexicon_parser import LexiconParser
+from qtn_parse.parser import AbstractParser
+from qtn_parse.spacy_parser import SpacyParser
+
+_PARSERS: dict[str, type[AbstractParser[Any]]] = {
+    parser.name: parser for parser in (LexiconParser, SpacyParser, DepccgParser)
+}
+
+
+def parser_from_dict(data: Mapping[str, Any]) -> AbstractParser[Any]:
+    """The parser that `to_dict` described. No library or model loads until it parses.
+
+    >>> parser_from_dict({"parser": "spacy"})
+    SpacyParser(model='en_core_web_sm')
+    """
+    try:
+        settings = {**data}
+        return _PARSERS[settings.pop("parser")](**settings)
+    except (KeyError, TypeError) as error:
+        raise ValueError(
+            f"Expected a 'parser' among {', '.join(_PARSERS)} with its settings, got {reprlib.repr(data)}."
+        ) from error

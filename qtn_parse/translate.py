@@ -1,0 +1,116 @@
+"""From a CCG derivation to a pregroup diagram (Yeung and Kartsaklis 2021)."""
+
+from collections.abc import Iterable
+
+from qtn_parse.category import Category
+from qtn_parse.ccg import Derivation, Node
+from qtn_parse.ccg_rules import BACKWARD_RULES, FORWARD_RULES, fitting_rules, passed_arguments
+from qtn_parse.diagram import Diagram, Word
+from qtn_parse.pregroup import Type, right_adjoint, wind
+from qtn_parse.rewrites import Rewrite, find_rewrites, rewrite, spider
+from qtn_parse.wiring import Wiring
+
+# A constituent's open legs, in the order of its category's pregroup type.
+Legs = list[int]
+
+
+def to_diagram(derivation: Derivation, rewrites: Iterable[str] = ()) -> Diagram:
+    r"""The diagram of a derivation, after the rewrites named (see `REWRITES`).
+
+    >>> from qtn_parse import read_derivation
+    >>> phrase = read_derivation("(<T NP 0 2> (<L NP/N X X the NP/N>) (<L N X X cook N>))")
+    >>> [word.key for word in to_diagram(phrase).words]
+    ['the:n n.l', 'cook:n']
+    >>> [word.key for word in to_diagram(phrase, ["determiner"]).words]
+    ['cook:n']
+    """
+    if not isinstance(derivation, Derivation):
+        raise ValueError(
+            f"Expected a CCG derivation, got a {type(derivation).__name__}. A diagram needs categories."
+        )
+    chosen = find_rewrites(rewrites)
+    wiring = Wiring()
+    stack: list[Legs] = []
+    for node, children in _resolve_conjunctions(derivation).steps():
+        if node.rule not in fitting_rules(children, node.category):
+            step = f"{' + '.join(map(str, children))} => {node.category}"
+            raise ValueError(f"Unsupported rule {node.rule!r}: {step}. Use another parse of this sentence.")
+        first = len(stack) - node.arity
+        stack[first:] = [
+            _apply(wiring, node, children, stack[first:]) if children else _add_word(wiring, node, chosen)
+        ]
+    return wiring.finish(stack[0])
+
+
+def _resolve_conjunctions(derivation: Derivation) -> Derivation:
+    """Give each conjunction the category of a function from its conjunct, so that it simply applies."""
+    nodes = list(derivation.nodes)
+    heads: list[list[int]] = []  # for each constituent, its node and those below that only add punctuation
+    for index, (node, children) in enumerate(derivation.steps()):
+        first = len(heads) - node.arity
+        below = heads[first:]
+        chain = []
+        if node.rule == "CONJ" and node.rule in fitting_rules(children, node.category):
+            left, right = children
+            on_left = left.is_conjunction or (left.is_punctuation and not right.is_conjunction)
+            function = node.category.taking("/", right) if on_left else node.category.taking("\\", left)
+            for head in below[0 if on_left else 1]:
+                nodes[head] = nodes[head]._replace(category=function)
+            nodes[index] = node._replace(rule="FA" if on_left else "BA")
+        elif node.rule in ("LP", "RP") and node.arity == 2:
+            chain = below[1 if node.rule == "LP" else 0]
+        chain.append(index)
+        heads[first:] = [chain]
+    return Derivation(nodes)
+
+
+def _add_word(wiring: Wiring, node: Node, rewrites: list[Rewrite]) -> Legs:
+    if not node.category.type:
+        return []
+    legs: dict[int, int] = {}
+    for state, places in rewrite(Word(node.word, node.category.type), rewrites):
+        legs.update(zip(places, wiring.add(state), strict=True))
+    return [legs[place] for place in sorted(legs)]
+
+
+def _apply(wiring: Wiring, node: Node, children: tuple[Category, ...], legs: list[Legs]) -> Legs:
+    if node.rule in FORWARD_RULES:
+        return _compose(wiring, children[0], children[1], legs[0], legs[1])
+    if node.rule in BACKWARD_RULES:
+        return _compose(wiring, children[1], children[0], legs[1], legs[0])
+    if node.rule in ("FTR", "BTR"):
+        return _raise_type(wiring, node.category, legs[0])
+    # A unary rule, or punctuation (which has no legs) beside a constituent.
+    return _change_type(wiring, [leg for child in legs for leg in child], node.category.type)
+
+
+def _compose(wiring: Wiring, functor: Category, other: Category, own: Legs, others: Legs) -> Legs:
+    """Application and every composition: the functor's result takes the place of what it consumes."""
+    width = len(functor.argument.type)
+    if functor.slash == "/":
+        result, argument = own[: len(own) - width], own[len(own) - width :]
+    else:
+        argument, result = own[:width], own[width:]
+    passed = passed_arguments(functor, other) or []
+    start = sum(len(category.type) for slash, category in passed if slash == "\\")
+    wiring.join(argument, others[start : start + width])
+    return others[:start] + result + others[start + width :]
+
+
+def _raise_type(wiring: Wiring, raised: Category, legs: Legs) -> Legs:
+    """X becomes T T.l X or X T.r T, with nested caps for T."""
+    forward = raised.slash == "/"
+    caps = [wiring.add(spider((leg, wind(leg, -1 if forward else 1)))) for leg in raised.result.type]
+    result, adjoint = [cap[0] for cap in caps], [cap[1] for cap in reversed(caps)]
+    return result + adjoint + legs if forward else legs + adjoint + result
+
+
+def _change_type(wiring: Wiring, legs: Legs, target: Type) -> Legs:
+    """A trained box from one type to another, or nothing if they are the same."""
+    source = wiring.type_of(legs)
+    if source == target:
+        return legs
+    name = f"{' '.join(source)} -> {' '.join(target)}"
+    box = wiring.add(Word(name, right_adjoint(source) + target, "rule"))
+    wiring.join(legs, box[: len(legs)])
+    return box[len(legs) :]

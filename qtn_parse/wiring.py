@@ -1,0 +1,64 @@
+"""A diagram under construction."""
+
+from qtn_parse.diagram import Diagram, Word
+from qtn_parse.pregroup import Type, are_adjoint
+
+
+class Wiring:
+    """States and cups, added one by one. A leg is known by its position."""
+
+    def __init__(self) -> None:
+        self._states: list[tuple[Word, list[int]]] = []
+        self._types: list[str] = []
+        self._partners: dict[int, int] = {}
+
+    def add(self, state: Word) -> list[int]:
+        """Add a state and return its legs."""
+        legs = list(range(len(self._types), len(self._types) + len(state.type)))
+        self._states.append((state, legs))
+        self._types += state.type
+        return legs
+
+    def type_of(self, legs: list[int]) -> Type:
+        """The simple types of some legs."""
+        return tuple(self._types[leg] for leg in legs)
+
+    def join(self, left: list[int], right: list[int]) -> None:
+        """Join the legs of a type to those of its adjoint with nested cups."""
+        for first, second in zip(left, reversed(right), strict=True):
+            self._partners[first], self._partners[second] = second, first
+
+    def finish(self, outputs: list[int]) -> Diagram:
+        """The diagram with these outputs, once the caps that meet a cup are pulled straight."""
+        outputs = list(outputs)
+        kept = [
+            (state, legs)
+            for state, legs in self._states
+            if not (state.kind == "spider" and len(legs) == 2 and self._yank(legs, outputs))
+        ]
+        position = {leg: index for index, leg in enumerate(leg for _, legs in kept for leg in legs)}
+        return Diagram(
+            [state for state, _ in kept],
+            [
+                (position[first], position[second])
+                for first, second in self._partners.items()
+                if first < second
+            ],
+            [position[leg] for leg in outputs],
+        )
+
+    def _yank(self, cap: list[int], outputs: list[int]) -> bool:
+        """Remove a cap, unless it meets no cup, closes a loop or twists its wire into another type."""
+        near, far = cap if cap[0] in self._partners else cap[::-1]
+        source, target = self._partners.get(near), self._partners.get(far)
+        if source is None or source == far:
+            return False
+        if target is not None and are_adjoint(self._types[source], self._types[target]):
+            del self._partners[near], self._partners[far]
+            self.join([source], [target])
+            return True
+        if target is None and self._types[source] == self._types[far]:
+            del self._partners[near], self._partners[source]
+            outputs[outputs.index(far)] = source
+            return True
+        return False
