@@ -1,7 +1,7 @@
 """A row's tree or CCG derivation, read and checked against its text."""
 
 import unicodedata
-from os.path import commonprefix
+from itertools import count
 from typing import Any
 
 from qtn_parse.ccg import Derivation
@@ -29,7 +29,7 @@ def _check_leaves(leaves: str, text: str) -> None:
         return
     found, wanted = ("".join(unicodedata.normalize("NFC", unescape(s)).split()) for s in (leaves, text))
     if found != wanted:
-        agreed = len(commonprefix([found, wanted]))
+        agreed = next(i for i in count() if found[i : i + 1] != wanted[i : i + 1])
         raise ValueError(
             f"the tree's leaves differ from the text: the tree has {_excerpt(leaves, agreed)} "
             f"where the text has {_excerpt(text, agreed)}"

@@ -1,0 +1,222 @@
+import gzip
+import json
+import random
+import warnings
+
+import pytest
+
+from qtn.data import Dataset, find_splits, read_dataset, write_dataset
+
+AUTO = r"(<T S 1 2> (<L NP X X dogs NP>) (<L S\NP X X bark S\NP>) )"
+CSV = 'text,label\n"café, ""so"" good",1\nNA,0\n'
+JSONL = '{"text": "café, \\"so\\" good", "label": 1}\n{"text": "NA", "label": 0}\n'
+FASTA = ">a label=x\nacg\nTN\n\n>b label=y\nGG\n"
+TREES = "1\t(S a (V b c))\n0\t(L d)\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_dataset(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("d.csv", CSV),
+        ("D.CSV.gz", gzip.compress(CSV.encode())),
+        *[("d.csv", CSV.encode(name)) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")],
+        *[("d.csv", CSV.replace("\n", end)) for end in ("\r\n", "\r", "\n\n", ",,\n,,\n")],
+        *[("d.csv", title + CSV) for title in ("Reviews, 2020\n\n", "Text\n", '"Open\n', "sep=,\n")],
+        ("d.csv", ' Label ;id; TEXT\n1,0;7;"café, ""so"" good"\n 0.0 ;8; NA \n'),
+        ("d.tsv", 'text\tlabel\ncafé, "so" good\t1\nNA\t0'),
+        ("d.txt", 'text\tlabel\n"café, ""so"" good"\t1\nNA\t0'.encode("utf-16")),
+        ("d.jsonl", JSONL),
+        ("d.jsonl", JSONL.replace('"label": 1', '"Label": "1"').replace("0}", "0.0}\n")),
+        ("d.json", json.dumps([json.loads(line) for line in JSONL.splitlines()], indent=2)),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_files_as_people_save_them(read, name, content):
+    data = read(name, content)
+    assert (data.texts, data.labels, data.unit) == (('café, "so" good', "NA"), (1, 0), None)
+
+
+@pytest.mark.parametrize(
+    "text", ["naïve", "costs £5", "5 €", "it’s “so” – good", "a " * 150_000 + "é"], ids=len
+)
+def test_windows_text_is_read_with_a_warning(read, text):
+    with pytest.warns(UnicodeWarning, match="Windows-1252"):
+        assert read("d.txt", text.encode("cp1252")).texts == (text,)
+
+
+def test_utf8_is_never_misread(read):
+    rng = random.Random(0)
+    pieces = [
+        *"ab ,[]<>|/é日Ж😀€Ã©\x01\x1b\x7f",
+        "+AGE-",
+        "~{",
+        "# coding: latin-1 ",
+        '<meta charset="cp1252">',
+    ]
+    for _ in range(300):
+        text = "a" + "".join(rng.choices(pieces, k=rng.randint(1, 8))) + "z"
+        assert read("d.txt", text).texts == (text,)
+
+
+def test_options(read):
+    options = {"text_column": "review", "label_column": "stars", "encoding": "cp1251", "delimiter": ":"}
+    data = read("d.csv", "Review:Stars\nфильм:5\n".encode("cp1251"), **options)
+    assert (data.texts, data.labels) == (("фильм",), (5,))
+    assert read("d.csv", "text,label\na,\nb,1\nc\n", labelled=False).labels is None
+    assert read("d.csv", "text,label\na,\n").labels is None
+    assert read("d.csv", "a,b\nx,y\n", text_column="a,b").second.texts == ("y",)
+    assert read("d.csv", "Sequence,label\nacgt,1\n").unit == "char"
+
+
+def test_lines_are_physical_and_fields_may_be_long(read):
+    data = read("d.csv", f'text,label\r\n"a\r\nb",1\r\n\r\n{"x" * 2**20},0\r\n')
+    assert data.texts == ("a\nb", "x" * 2**20)
+    assert data[1].where(0).endswith("d.csv, line 5")
+
+
+def test_no_row_is_lost_to_quotes_or_a_late_header(read):
+    assert read("d.tsv", 'text\tlabel\n"a\t1\nb"\t0\n').texts == ('"a', 'b"')
+    assert read("d.tsv", 'text\tlabel\n"a" b\t1\n').texts == ('"a" b',)
+    assert read("d.txt", "text\na, b\n\n(c) d\u2028e\n").texts == ("text", "a, b", "(c) d\u2028e")
+
+
+@pytest.mark.parametrize("header", [">{} note label={} n=2", ">{}|{}", ">{} {}", '>{} [Class="{}"]'])
+def test_fasta(read, header):
+    data = read("d.fa", f"{header.format('a', 'x')}\nacg\nTN\n\n{header.format('b', 'y')}\nGG")
+    assert (data.texts, data.labels, data.unit, data.lines) == (("ACGTN", "GG"), ("x", "y"), "char", (1, 5))
+
+
+@pytest.mark.parametrize("name", ["d.trees", "d.txt"])
+@pytest.mark.parametrize(
+    "content", [TREES, "(S a (V b c))\t1\n(L d)\t0", "1 (S a b c)\n0 (L d)", "(1 (2 a) (4 b c))\n(0 d)"]
+)
+def test_trees(read, name, content):
+    data = read(name, content)
+    assert (data.texts, data.labels) == (("a b c", "d"), (1, 0))
+    assert not any(rule.isdecimal() for rule in data.trees[0].labels)
+
+
+def test_root_labels_are_classes_on_request(read):
+    content = "(pos a (V b c))\n(neg (S d e))"
+    assert read("d.trees", content).labels is None
+    data = read("d.trees", content, label_column="root")
+    assert (data.labels, data.trees[0].labels) == (("pos", "neg"), ("V", "X"))
+
+
+def test_ccg_files(read):
+    data = read("d.auto", f"ID=1\n{AUTO}\nID=2\n{AUTO}\n")
+    assert (data.texts, data.lines) == (("dogs bark",) * 2, (2, 4))
+    assert read("d.jsonl", json.dumps(data.derivations[0].to_dict())).derivations == data.derivations[:1]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        Dataset([" =1+1\n\u2028é\ud800", "null"], ["a", "NA"]),
+        Dataset(["acgt"], [3], unit="char"),
+        Dataset([("f(x) y", "dogs bark")], [1], [("(S f-LRB-x-RRB- y)", AUTO)]),
+    ],
+)
+def test_written_data_reads_back(tmp_path, name, data):
+    write_dataset(data, tmp_path / name)
+    back = read_dataset(tmp_path / name)
+    for old, new in [(data, back), (data.second or data, back.second or back)]:
+        for field in ("texts", "labels", "trees", "derivations", "unit"):
+            assert getattr(new, field) == getattr(old, field)
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("d.csv", "", "has no rows"),
+        ("d.csv", "text,label\n", "has no rows"),
+        ("d.csv", "review;label\na;1\n", "line 1: no column 'text'; the columns are 'review', 'label'"),
+        ("d.csv", "a,1\ntext,0\nb,1\n", "line 1: no column 'text'"),
+        ("d.csv", "text,class\na,1\n", "line 1: no column 'label'.*--label-column"),
+        ("d.csv", "text,label,Text\na,1,b\n", "line 1: two columns"),
+        ("d.csv", "text,label\na,1\nb, c,0\n", "line 3: 3 cells"),
+        ("d.csv", 'text,label\n"a,1\nb,0\n', "line 2: a cell opens with a quote"),
+        ("d.csv", "text,label\na,1\n,0\n", "line 3: the text is empty"),
+        ("d.csv", "text,label\na,1\nb\n", "line 3: the label is missing"),
+        ("d.csv", "text,label\na,1\nb,NA\n", "line 3: the label is missing"),
+        ("d.csv", CSV + CSV, "line 4: the header is repeated"),
+        ("d.csv", "text,label,tree\na b,1,(S a c)\n", "line 2: the tree's leaves differ"),
+        ("d.csv", b"text,label\na\x81\x8d,1\n", "line 2: this is not"),
+        ("d.csv.gz", gzip.compress(CSV.encode())[:-9], "damaged"),
+        ("d.jsonl", JSONL + '{"text": "a"\n' + JSONL, "line 3: not valid JSON"),
+        ("d.jsonl", JSONL + '{"label": 1}', "line 3: the text is empty"),
+        ("d.jsonl", JSONL + "[1]", "line 3: expected an object"),
+        ("d.jsonl", '{"a":' * 100_000, "line 1: the JSON is nested too deeply"),
+        ("d.fa", "ACGT\n", "line 1: expected a header"),
+        ("d.fa", ">a\nACGT\n", "line 1: found no labels"),
+        ("d.fa", FASTA + ">c label=x\n", "line 7: the text is empty"),
+        ("d.trees", TREES + "1\t(S a", "line 3: malformed tree"),
+        ("d.auto", f"{AUTO}\n{AUTO[:-9]}", "line 2: "),
+        ("d.xlsx", "", "expected a name that ends in"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_errors_name_file_line_and_cause(read, name, content, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        read(name, content, labelled=True)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES"])
+def test_limits(read, monkeypatch, limit, pack):
+    monkeypatch.setattr(f"qtn.data.decoding.{limit}", 100)
+    with pytest.raises(ValueError, match="over 100 "):
+        read("d.txt", pack(b"a\n" * 500))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("d.csv", CSV),
+        ("d.tsv", CSV.replace(",", "\t")),
+        ("d.jsonl", JSONL),
+        ("d.fa", FASTA),
+        ("d.trees", TREES),
+        ("d.txt", TREES),
+        ("d.auto", AUTO),
+    ],
+    ids=lambda value: ascii(value)[:9],
+)
+def test_fuzzed_files_are_read_or_refused_by_name(read, name, content):
+    rng = random.Random(0)
+    for _ in range(250):
+        damaged = bytearray(content.encode())
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(damaged) + 1)
+            damaged[at : at + rng.randint(0, 4)] = rng.choices(b'(){}[]<>"|,;\t\n\r \\=a1\0\xe9', k=at % 3)
+        try:
+            with warnings.catch_warnings(action="ignore", category=UnicodeWarning):
+                data = read(name, bytes(damaged))
+        except ValueError as error:
+            assert name in str(error)
+        else:
+            assert len(data.texts) == len(data) > 0 and all(text.strip() for text in data.texts)
+
+
+def test_find_splits(tmp_path):
+    with pytest.raises(ValueError, match=r"such as train\.csv"):
+        find_splits(tmp_path)
+    files = {"train": tmp_path / "Train.csv", "val": tmp_path / "dev.jsonl.gz", "test": tmp_path / "test.fa"}
+    for file in [*files.values(), tmp_path / "lexicon.txt", tmp_path / "train.log"]:
+        file.touch()
+    assert find_splits(tmp_path) == files
+    assert find_splits(files["test"]) == {"train": files["test"]}
+    (tmp_path / "val.csv").touch()
+    with pytest.raises(ValueError, match=r"both dev\.jsonl\.gz and val\.csv"):
+        find_splits(tmp_path)

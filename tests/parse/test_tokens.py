@@ -1,0 +1,66 @@
+import dataclasses
+import json
+import random
+
+import pytest
+
+from qtn_parse.tokens import Tokenizer
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("It's not, I CAN'T; don’t!", "It 's not , I CA N'T ; do n’t !"),
+        ("a well-made (F-16) film... -- 'so' o'clock", "a well - made ( F-16 ) film ... -- ' so ' o'clock"),
+        ("Mr. J. Doe paid $1,000.50 in the U.S.", "Mr. J. Doe paid $ 1,000.50 in the U.S."),
+        ("the end.Next w_1 w_12.", "the end . Next w_1 w_12 ."),
+        ("see https://example.org/a-b.", "see https://example.org/a-b ."),
+        ("cafe\u0301, naïve हिन्दी। мир 映画👍🏽", "cafe\u0301 , naïve हिन्दी । мир 映画 👍🏽"),
+    ],
+)
+def test_words_and_already_split_text(text, tokens):
+    assert Tokenizer().split(text) == Tokenizer().split(tokens) == tokens.split()
+
+
+def test_words_keep_every_visible_character():
+    rng = random.Random(0)
+    pieces = [*"aZn't’s.-,1_<>/&\u0301\u200d\xa0\x1c\0\ud800 \n映😀", "n't", "http://", "<br"]
+    for _ in range(3000):
+        text = "".join(rng.choices(pieces, k=rng.randint(0, 15)))
+        tokens = Tokenizer().split(text)
+        assert all(tokens) and "".join(tokens) == "".join(text.split())
+
+
+def test_characters_and_kmers():
+    assert Tokenizer("char").split(" e\u0301 \n B") == ["é", " ", "B"]
+    assert Tokenizer("char", sequence=True).split("ac\n gN") == list("ACGN")
+    assert Tokenizer("kmer", k=2).split("abcd") == ["ab", "bc", "cd"]
+    assert Tokenizer("kmer", k=5).split("abc") == ["abc"]
+    assert Tokenizer("kmer").split(" ") == []
+
+
+def test_normalise():
+    assert Tokenizer().normalise("Cafe\u0301s") == "Cafés"
+    assert Tokenizer(lower=True).normalise("ÉTÉ") == "été"
+    assert Tokenizer(lemmas=True).normalise("films") == "film"
+    assert Tokenizer("char", sequence=True).normalise("a") == "A"
+
+
+def test_settings_survive_json():
+    tokenizer = Tokenizer("kmer", k=4, sequence=True)
+    assert {Tokenizer(**json.loads(json.dumps(dataclasses.asdict(tokenizer))))} == {tokenizer}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"unit": "byte"}, "token unit"),
+        ({"k": 0}, "for k"),
+        ({"lower": "no"}, "bool for lower"),
+        ({"unit": "char", "lemmas": True}, "word tokens"),
+        ({"lemmas": True, "language": "xx"}, "no lemmas"),
+    ],
+)
+def test_bad_settings(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        Tokenizer(**settings)
