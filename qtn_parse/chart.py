@@ -9,7 +9,7 @@ from qtn_parse.ccg import Node
 from qtn_parse.lexicon import VARIABLE
 
 # Application and punctuation are free; the cheapest derivation wins.
-_COSTS = {"FC": 1, "BC": 1, "BX": 2, "FTR": 2, "BTR": 2}
+_COSTS = {"FC": 1, "BC": 1, "FX": 2, "BX": 2, "FTR": 2, "BTR": 2}
 
 
 class _Step(NamedTuple):
@@ -105,7 +105,7 @@ def _functor_steps(slash: str, functor: Category, other: Category, largest: int)
         return
     inner, passed = other.result, (other.symbols[0], other.argument)
     if functor.slash == slash and "," not in functor.restrictions:
-        may_cross = direction == "B" and "." not in functor.restrictions + other.restrictions
+        may_cross = "." not in functor.restrictions + other.restrictions
         if (other.slash == slash or may_cross) and _match(functor.argument, inner) is not None:
             yield _Step(functor.result.taking(*passed), direction + ("C" if other.slash == slash else "X"))
     # An atom is raised only to compose with a function that would take it next.

@@ -36,12 +36,12 @@ class DepccgParser(AbstractParser[Derivation]):
 
     def _parse_batch(self, texts: list[str]) -> Iterator[Derivation | ValueError]:
         for first in range(0, len(texts), _BATCH):
-            sentences = [list(Tokenizer().split(text)) for text in texts[first : first + _BATCH]]
-            fitting = [words for words in sentences if 0 < len(words) <= MAX_WORDS]
+            sentences = [Tokenizer().split(text) for text in texts[first : first + _BATCH]]
+            fitting = [words for words in sentences if len(words) <= MAX_WORDS]
             parses = iter(_search(self.model, fitting) if fitting else [])
             for words in sentences:
-                if not 0 < len(words) <= MAX_WORDS:
-                    yield ValueError(f"Expected a sentence of 1 to {MAX_WORDS} words, got {len(words)}.")
+                if len(words) > MAX_WORDS:
+                    yield ValueError(f"Expected a sentence of at most {MAX_WORDS} words, got {len(words)}.")
                 elif (best := next(parses)[0]).score == float("-inf"):
                     yield ValueError(f"depccg found no parse of {' '.join(words)!r}.")
                 else:

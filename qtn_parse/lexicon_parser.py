@@ -77,8 +77,8 @@ class LexiconParser(AbstractParser[Derivation]):
 
     def _parse_words(self, words: list[str]) -> Derivation:
         start, entries = self._lexicon
-        if not 0 < len(words) <= MAX_WORDS:
-            raise ValueError(f"Expected a sentence of 1 to {MAX_WORDS} words, got {len(words)}.")
+        if len(words) > MAX_WORDS:
+            raise ValueError(f"Expected a sentence of at most {MAX_WORDS} words, got {len(words)}.")
         if unknown := [word for word in dict.fromkeys(words) if word not in entries]:
             raise ValueError(f"Not in the lexicon: {', '.join(map(repr, unknown))}. Add an entry for each.")
         nodes = best_parse(tuple(entries[word] for word in words), start)

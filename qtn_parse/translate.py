@@ -43,25 +43,32 @@ def to_diagram(derivation: Derivation, rewrites: Iterable[str] = ()) -> Diagram:
 
 
 def _resolve_conjunctions(derivation: Derivation) -> Derivation:
-    """Give each conjunction the category of a function from its conjunct, so that it simply applies."""
-    nodes = list(derivation.nodes)
-    heads: list[list[int]] = []  # for each constituent, its node and those below that only add punctuation
+    """Give each conjunction the category of a function from its conjunct, so that it simply applies.
+
+    A conjunction of several words ("as well as") gets there through a unary rule.
+    """
+    nodes = [[node] for node in derivation.nodes]
+    chains: list[list[int]] = []  # for each constituent, its core and the nodes that only add punctuation
     for index, (node, children) in enumerate(derivation.steps()):
-        first = len(heads) - node.arity
-        below = heads[first:]
-        chain = []
+        first = len(chains) - node.arity
+        below, chain = chains[first:], []
         if node.rule == "CONJ" and node.rule in fitting_rules(children, node.category):
             left, right = children
             on_left = left.is_conjunction or (left.is_punctuation and not right.is_conjunction)
             function = node.category.taking("/", right) if on_left else node.category.taking("\\", left)
-            for head in below[0 if on_left else 1]:
-                nodes[head] = nodes[head]._replace(category=function)
-            nodes[index] = node._replace(rule="FA" if on_left else "BA")
+            conjunction = below[0 if on_left else 1]
+            if derivation.nodes[conjunction[0]].arity:
+                nodes[conjunction[-1]].append(Node(function, 1))
+            else:
+                for member in conjunction:
+                    nodes[member] = [derivation.nodes[member]._replace(category=function)]
+            nodes[index] = [node._replace(rule="FA" if on_left else "BA")]
         elif node.rule in ("LP", "RP") and node.arity == 2:
-            chain = below[1 if node.rule == "LP" else 0]
+            core = 1 if node.rule == "LP" else 0
+            chain = below[core] if children[core] == node.category else []
         chain.append(index)
-        heads[first:] = [chain]
-    return Derivation(nodes)
+        chains[first:] = [chain]
+    return Derivation(node for group in nodes for node in group)
 
 
 def _add_word(wiring: Wiring, node: Node, rewrites: list[Rewrite]) -> Legs:
