@@ -57,12 +57,25 @@ def read_delimited(text: str, request: Request) -> Table:
                 f"{len(cells)} cells, but the header has {width}; "
                 f"put double quotes around a text that holds {header.delimiter!r}",
             )
-        if width > 1 and all(key == cell.casefold() for key, cell in zip(keys, [*cells, ""], strict=False)):
+        if width > 1 and cells[:width] == header.names:
             raise request.error(line, "the header is repeated; remove this line")
         if any(cells):
             lines.append(line)
             rows.append(cells[:width] + [""] * (width - len(cells)))
+    if width > 1 and len(rows) > 2 and _is_total(rows):
+        raise request.error(lines[-1], "this is a spreadsheet's total, not an example; remove the row")
     return Table(list(zip(header.names, zip(*rows, strict=True), strict=False)), lines, header.line)
+
+
+def _is_total(rows: list[list[str]]) -> bool:
+    """Whether the last row is called Total and holds a number that no other row has, and nothing else."""
+    name, *others = rows[-1]
+    numbers = [(i, cell) for i, cell in enumerate(others, 1) if cell]
+    return (
+        name.casefold().rstrip(":") == "total"
+        and all(cell.isdecimal() for _, cell in numbers)
+        and any(all(row[i] != cell for row in rows[:-1]) for i, cell in numbers)
+    )
 
 
 def _records(text: str, header: Header, request: Request) -> list[tuple[int, list[str]]]:

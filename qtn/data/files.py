@@ -109,8 +109,6 @@ def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
             for row in zip(*columns.values(), strict=True):
                 file.write(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n")
         partial.replace(path)
-    except RecursionError:
-        raise ValueError(f"{path}: a derivation is nested too deeply for JSON") from None
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

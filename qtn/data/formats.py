@@ -19,7 +19,8 @@ def read_json(text: str, request: Request) -> Table:
     """One object per row, as JSON Lines or in one array; or a parser's CCG derivations."""
     wanted = request.keys("text", "tree", "label")
     keys: dict[str, str] = {}
-    lines, rows = [], []
+    lines: list[int] = []
+    rows: list[dict[str, Any]] = []
     for line, record in _json_records(text, request):
         if not isinstance(record, dict):
             raise request.error(line, f'expected an object such as {{"text": "..."}}, got {record!r:.40}')
@@ -27,7 +28,7 @@ def read_json(text: str, request: Request) -> Table:
         row = {keys[name]: value for name, value in record.items() if keys[name] in wanted}
         if len(row) < sum(keys[name] in wanted for name in record):
             raise request.error(line, "two keys differ only in case or spaces; rename one")
-        if not (rows or row) and not {"children", "cat", "1"}.isdisjoint(record):
+        if not (rows or row) and not {"children", "cat", "nodes", "1"}.isdisjoint(record):
             return read_ccg(text, request)
         lines.append(line)
         rows.append(row)

@@ -13,8 +13,8 @@ Label = int | str
 Labels = tuple[int, ...] | tuple[str, ...]
 
 # 1, +1, 1.0, a spreadsheet's 1,00 and NumPy's 1.000e+00.
-_INTEGER = re.compile(r"([+-]?[0-9]{1,18})(?:,00?|\.0*(?:e\+00)?)?")
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
+_INTEGER = re.compile(r"([+-]?[0-9]{1,18})(?:,00?|\.0*)?(?:e\+?0+)?")
+_PLACEHOLDER = re.compile(r"#?n/?a|nan|-?inf(?:inity)?|null|none|[?-]|#.+[!?]")
 
 
 def label_key(label: Label) -> Label:
@@ -23,7 +23,7 @@ def label_key(label: Label) -> Label:
     >>> label_key(" Very  Good"), label_key("1.0")
     ('very good', 1)
     """
-    text = unicodedata.normalize("NFC", " ".join(str(label).split()).casefold())
+    text = unicodedata.normalize("NFKC", " ".join(str(label).split()).casefold())
     number = _INTEGER.fullmatch(text)
     return int(number[1]) if number else text
 
@@ -37,7 +37,8 @@ def read_labels(values: Sequence[Any], where: Callable[[int], str], *, from_file
     counts = Counter(labels)
     keys = {label: label_key(label) for label in counts}
     words = [label for label, key in keys.items() if isinstance(key, str)]
-    if from_file and 0 < len(words) < len(keys) and all(keys[word] in _PLACEHOLDERS for word in words):
+    placeholders = all(_PLACEHOLDER.fullmatch(str(keys[word])) for word in words)
+    if from_file and 0 < len(words) < len(keys) and placeholders:
         raise ValueError(
             f"{where(labels.index(words[0]))}: the label is missing: the others are numbers, "
             f"and this is {words[0]!r}; label the row or remove it"

@@ -34,6 +34,7 @@ def read(tmp_path):
         ("d.csv", ' Label ;id; TEXT\n1,0;7;"café, ""so"" good"\n 0.0 ;8; NA \n'),
         ("d.tsv", 'text\tlabel\ncafé, "so" good\t1\nNA\t0'),
         ("d.txt", 'text\tlabel\n"café, ""so"" good"\t1\nNA\t0'.encode("utf-16")),
+        ("d.csv", ',text,label\n0,"café, ""so"" good",1E+00\n\n1,NA,０\n'),
         ("d.jsonl", JSONL),
         ("d.jsonl", JSONL.replace('"label": 1', '"Label": "1"').replace("0}", "0.0}\n")),
         ("d.json", json.dumps([json.loads(line) for line in JSONL.splitlines()], indent=2)),
@@ -46,7 +47,7 @@ def test_files_as_people_save_them(read, name, content):
 
 
 @pytest.mark.parametrize(
-    "text", ["naïve", "costs £5", "5 €", "it’s “so” – good", "a " * 150_000 + "é"], ids=len
+    "text", ["naïve", "costs £5", "5 €", "it’s “so” – good", "a " * 150_000 + "café."], ids=len
 )
 def test_windows_text_is_read_with_a_warning(read, text):
     with pytest.warns(UnicodeWarning, match="Windows-1252"):
@@ -150,6 +151,8 @@ def test_written_data_reads_back(tmp_path, name, data):
         ("d.csv", "text,label\na,1\n,0\n", "line 3: the text is empty"),
         ("d.csv", "text,label\na,1\nb\n", "line 3: the label is missing"),
         ("d.csv", "text,label\na,1\nb,NA\n", "line 3: the label is missing"),
+        ("d.csv", CSV + "b,#DIV/0!", "line 4: the label is missing"),
+        ("d.csv", CSV + "b,1\nTotal,2", "line 5: this is a spreadsheet's total"),
         ("d.csv", CSV + CSV, "line 4: the header is repeated"),
         ("d.csv", "text,label,tree\na b,1,(S a c)\n", "line 2: the tree's leaves differ"),
         ("d.csv", b"text,label\na\x81\x8d,1\n", "line 2: this is not"),
