@@ -1,0 +1,92 @@
+"""From a device's counts to class probabilities with error bars."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+from pytket.backends.backendresult import BackendResult
+from pytket.circuit import Bit
+from scipy.special import betaincinv
+
+from .steps import CHECK, LABEL
+
+Results = BackendResult | Iterable[BackendResult]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Sampled class probabilities. Each lies between `lower` and `upper` with the stated confidence.
+
+    Of the `shots` run on all the circuits together, `shots_kept` counted.
+    """
+
+    classes: tuple[str, ...]
+    probabilities: Float[np.ndarray, " classes"]
+    standard_errors: Float[np.ndarray, " classes"]
+    lower: Float[np.ndarray, " classes"]
+    upper: Float[np.ndarray, " classes"]
+    confidence: float
+    shots: int
+    shots_kept: int
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON data."""
+        arrays = {name: value.tolist() for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return vars(self) | arrays | {"classes": list(self.classes)}
+
+
+def estimate(results: Results, classes: Sequence[str], n_circuits: int, confidence: float) -> Estimate:
+    """The mean over the circuits of each one's class frequencies among its shots that count.
+
+    Intervals are Clopper and Pearson's. With several circuits, each is taken to have kept as few shots as
+    the one that kept fewest, which errs on the wide side.
+    """
+    results = [results] if isinstance(results, BackendResult) else list(results)
+    if len(results) != n_circuits:
+        raise ValueError(f"Expected {n_circuits} result(s), one per circuit in order; got {len(results)}.")
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1; got {confidence!r}.")
+    tallies = np.array([_tally(result, len(classes)) for result in results])
+    counts = tallies[:, :-1]
+    kept = counts.sum(axis=1, keepdims=True)
+    if not kept.all():
+        empty = int(kept.argmin())
+        raise ValueError(
+            f"None of the {tallies[empty].sum()} shots of circuit {empty} counts: each failed a check or "
+            "read no class. Run the shots that the summary asks for, or use the discard effect."
+        )
+
+    probabilities = (counts / kept).mean(axis=0)
+    # Half a shot more each way keeps the standard error above zero when all shots agree.
+    smoothed = (counts + 0.5) / (kept + 1)
+    trials = n_circuits * kept.min()
+    hits, misses = trials * probabilities, trials * (1 - probabilities)
+    tail = (1 - confidence) / 2
+    return Estimate(
+        classes=tuple(classes),
+        probabilities=probabilities,
+        standard_errors=np.sqrt((smoothed * (1 - smoothed) / kept).sum(axis=0)) / n_circuits,
+        lower=np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0),
+        upper=np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1.0),
+        confidence=confidence,
+        shots=int(tallies.sum()),
+        shots_kept=int(kept.sum()),
+    )
+
+
+def _tally(result: BackendResult, n_classes: int) -> Int[np.ndarray, " classes+1"]:
+    """The shots that gave each class, and last those that do not count."""
+    label = sorted(bit for bit in result.c_bits if bit.reg_name == LABEL)
+    checks: list[Bit] = [bit for bit in result.c_bits if bit.reg_name.startswith(CHECK)]
+    if 2 ** len(label) < n_classes:
+        raise ValueError(
+            f"A result has {len(label)} bit(s) in a register {LABEL!r}, too few for {n_classes} classes. "
+            "Pass the results of this export's circuits."
+        )
+    tally = np.zeros(n_classes + 1, int)
+    for bits, count in result.get_counts(label + checks).items():
+        outcome = sum(int(bit) << place for place, bit in enumerate(reversed(bits[: len(label)])))
+        tally[n_classes if any(bits[len(label) :]) else min(outcome, n_classes)] += count
+    return tally

@@ -1,0 +1,59 @@
+"""Sampled against exact probabilities, after figure 6 of Harvey, Yeung and Meichanetzidis (2023)."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import ArrayLike, Float
+
+from .estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Class names are users' text: dollar signs are not mathematics, and an SVG keeps the characters.
+_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+
+
+def plot_samples(
+    exact: Float[ArrayLike, "inputs classes"], estimates: Sequence[Estimate], path: str | os.PathLike[str]
+) -> "Figure":
+    """Draw each input's estimate and interval beside its exact value, and save it in the format of `path`.
+
+    Two classes get one panel, for the second, with the decision threshold. More get a panel each.
+    """
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    exact = np.asarray(exact, float)
+    if not estimates or exact.shape != (len(estimates), len(estimates[0].classes)):
+        raise ValueError(
+            f"Expected one row of class probabilities for each of one or more estimates; "
+            f"got shape {exact.shape} for {len(estimates)}."
+        )
+    classes = estimates[0].classes
+    shown = [1] if len(classes) == 2 else range(len(classes))
+    sampled, lower, upper = np.array([(e.probabilities, e.lower, e.upper) for e in estimates]).swapaxes(0, 1)
+    inputs = np.arange(1, len(estimates) + 1)
+    legend = f"Sampled, with {100 * estimates[0].confidence:g}% interval"
+
+    with rc_context(_STYLE):
+        size = np.clip(0.25 * len(inputs), 6.4, 16), 1.4 + 1.9 * len(shown)
+        figure = Figure(figsize=size, layout="constrained")
+        panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
+        for panel, c in zip(panels, shown, strict=True):
+            bars = sampled[:, c] - lower[:, c], upper[:, c] - sampled[:, c]
+            panel.errorbar(inputs, sampled[:, c], bars, fmt="o", color="tab:blue", capsize=3, label=legend)
+            panel.plot(inputs, exact[:, c], "x", color="tab:orange", mew=2, zorder=3, label="Exact")
+            if len(classes) == 2:
+                panel.axhline(0.5, color="tab:red", linewidth=1, label="Decision threshold")
+            panel.set(ylabel=f"P({classes[c]})", ylim=(-0.05, 1.05), xlim=(0.5, len(inputs) + 0.5))
+        panels[-1].set_xlabel("Input")
+        panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        figure.legend(
+            *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+        )
+        figure.savefig(path, dpi=150)
+    return figure

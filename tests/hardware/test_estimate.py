@@ -1,0 +1,104 @@
+import json
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from pytket.backends.backendresult import BackendResult
+from pytket.circuit import Bit
+from pytket.utils.outcomearray import OutcomeArray
+from scipy.stats import binomtest
+
+from qtn_circuits.hardware import export_programs, plot_samples
+from tests.hardware import programs
+from tests.hardware.programs import export, export_shape
+
+
+def result(counts, bits=(("label", 0),)):
+    outcomes = {OutcomeArray.from_readouts([list(map(int, key))]): n for key, n in counts.items()}
+    return BackendResult(c_bits=[Bit(*bit) for bit in bits], counts=Counter(outcomes))
+
+
+def test_only_shots_that_pass_and_read_a_class_count():
+    bits = ("label", 1), ("check1", 0), ("feed0", 0), ("label", 0), ("check0", 0)
+    counts = {"00000": 1, "10100": 3, "00010": 6, "10010": 20, "01000": 30, "00001": 40}
+    estimate = export(programs.path(2, n_classes=3)).estimate(result(counts, bits))
+    np.testing.assert_allclose(estimate.probabilities, [0.1, 0.3, 0.6])
+    assert (estimate.shots, estimate.shots_kept) == (100, 10)
+    assert json.loads(json.dumps(estimate.to_dict()))["probabilities"] == [0.1, 0.3, 0.6]
+
+
+@pytest.mark.parametrize("ones", [0, 7, 20])
+def test_intervals_are_exact_binomial_ones(ones):
+    estimate = export(programs.path(2)).estimate([result({"0": 20 - ones, "1": ones})], confidence=0.9)
+    assert (estimate.lower[1], estimate.upper[1]) == pytest.approx(binomtest(ones, 20).proportion_ci(0.9))
+    assert (estimate.standard_errors > 0).all()
+
+
+def test_windows_weigh_the_same_and_their_intervals_cover():
+    exported, rng = export(*[programs.path(2)] * 3), np.random.default_rng(0)
+    truth, kept = np.array([0.5, 0.0, 0.97]), np.array([12, 400, 40])
+    estimates = [
+        exported.estimate(
+            result({"0": n - k, "1": k}) for n, k in zip(kept, rng.binomial(kept, truth), strict=True)
+        )
+        for _ in range(300)
+    ]
+    sampled = np.array([e.probabilities[1] for e in estimates])
+    assert sampled.mean() == pytest.approx(truth.mean(), abs=0.01)
+    assert np.mean([e.standard_errors[1] for e in estimates]) == pytest.approx(sampled.std(), rel=0.15)
+    assert np.mean([e.lower[1] <= truth.mean() <= e.upper[1] for e in estimates]) >= 0.95
+
+
+def test_unusable_results_are_named():
+    exported = export(programs.path(2, postselect=True))
+    with pytest.raises(ValueError, match="None of the 9 shots of circuit 0 counts"):
+        exported.estimate(result({"01": 9}, [("label", 0), ("check0", 0)]))
+    with pytest.raises(ValueError, match="Expected 1 result"):
+        exported.estimate([result({"0": 1})] * 2)
+    with pytest.raises(ValueError, match="register 'label'"):
+        exported.estimate(result({"0": 1}, [("c", 0)]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        ({"postselect": True, "n_classes": 3, "seed": 1}, {}),
+        ({"seed": 2}, {"device": "H2-1", "feed_forward": True}),
+    ],
+)
+def test_the_emulator_agrees_within_shot_noise(settings, options):
+    pytest.importorskip("pytket_pecos")
+    exported = export(programs.path(3, **settings), programs.tree([1, 0], **settings), **options)
+    estimate = exported.emulate(600, seed=0, confidence=0.999)
+    assert (abs(estimate.probabilities - exported.probabilities) < 4 * estimate.standard_errors).all()
+    assert estimate.shots_kept / 1200 == pytest.approx(np.exp(exported.log_success).mean(), abs=0.05)
+
+
+def test_the_seed_decides_the_emulators_counts():
+    pytest.importorskip("pytket_pecos")
+    exported = export(programs.path(2, n_classes=4))
+    first, again, other = (exported.emulate(60, seed).to_dict() for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_the_emulator_refuses_what_it_cannot_run(monkeypatch):
+    with pytest.raises(ValueError, match="up to 26 qubits; got 30"):
+        export_shape(programs.path(30), reuse=False).emulate()
+    monkeypatch.setitem(sys.modules, "pytket_pecos", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[emulator\]"'):
+        export(programs.path(2)).emulate()
+
+
+def test_the_plot_shows_the_values_and_keeps_class_names_as_text(tmp_path):
+    exported = export_programs(
+        [programs.path(2)], classes=["a", r"$\x$ <b>"], exact=[[1, 0]], log_success=[0]
+    )
+    estimates = [exported.estimate(result({"0": 10 - ones, "1": ones})) for ones in (0, 4)]
+    (panel,) = plot_samples([[0.9, 0.1], [0.5, 0.5]], estimates, tmp_path / "plot.svg").axes
+    drawn = [list(line.get_ydata()) for line in panel.lines]
+    assert [0, 0.4] in drawn
+    assert [0.1, 0.5] in drawn
+    assert r">P($\x$ &lt;b&gt;)</text>" in (tmp_path / "plot.svg").read_text()
+    with pytest.raises(ValueError, match="one row of class probabilities"):
+        plot_samples([0.1, 0.5], estimates, tmp_path / "plot.svg")
