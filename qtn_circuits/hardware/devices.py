@@ -15,7 +15,7 @@ LOCAL_EMULATOR = "H2-1LE"
 def offline_backend(name: str) -> "QuantinuumBackend":
     from pytket.extensions.quantinuum import QuantinuumAPIOffline, QuantinuumBackend
 
-    return QuantinuumBackend(name, api_handler=QuantinuumAPIOffline())
+    return QuantinuumBackend(name, api_handler=QuantinuumAPIOffline())  # type: ignore[arg-type]
 
 
 def _machine(device: str) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 from pytket.backends.backendresult import BackendResult
-from pytket.circuit import Bit
 from scipy.special import betaincinv
 
 from .steps import CHECK, LABEL
@@ -79,7 +78,7 @@ def estimate(results: Results, classes: Sequence[str], n_circuits: int, confiden
 def _tally(result: BackendResult, n_classes: int) -> Int[np.ndarray, " classes+1"]:
     """The shots that gave each class, and last those that do not count."""
     label = sorted(bit for bit in result.c_bits if bit.reg_name == LABEL)
-    checks: list[Bit] = [bit for bit in result.c_bits if bit.reg_name.startswith(CHECK)]
+    checks = [bit for bit in result.c_bits if bit.reg_name.startswith(CHECK)]
     if 2 ** len(label) < n_classes:
         raise ValueError(
             f"A result has {len(label)} bit(s) in a register {LABEL!r}, too few for {n_classes} classes. "

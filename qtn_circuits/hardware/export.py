@@ -13,12 +13,12 @@ from jaxtyping import ArrayLike, Float
 from pytket.circuit import Circuit
 
 from ..program import Program
-from . import nexus
+from . import formats, nexus
 from .devices import LOCAL_EMULATOR, MAX_SHOTS, check_fits, offline_backend
 from .estimate import Estimate, Results, estimate
 from .native import compile_steps
 from .schedule import narrow_order
-from .steps import lower, place, to_pytket
+from .steps import Step, lower, place, to_pytket
 from .summary import Size, Summary, check_shots, summarise
 
 _SHOTS = 300
@@ -34,6 +34,7 @@ class Export:
     """
 
     circuits: list[Circuit] = field(repr=False)
+    steps: list[list[Step]] = field(repr=False)
     classes: tuple[str, ...]
     device: str | None
     compiled: bool
@@ -71,13 +72,11 @@ class Export:
 
     def qasm(self) -> list[str]:
         """Each circuit as OpenQASM 2 in Quantinuum's dialect."""
-        from pytket.qasm import circuit_to_qasm_str
-
-        return [circuit_to_qasm_str(circuit, header="hqslib1") for circuit in self.circuits]
+        return [formats.to_qasm(steps) for steps in self.steps]
 
     def to_json(self) -> list[str]:
         """Each circuit as pytket JSON."""
-        return [json.dumps(circuit.to_dict()) for circuit in self.circuits]
+        return [formats.to_json(steps) for steps in self.steps]
 
     def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write each circuit as `circuit-N.qasm` and `circuit-N.json`, and `summary.json`; return the paths.
@@ -181,6 +180,7 @@ def export_programs(
         placed = [compile_steps(steps, reuse=reuse, feed_forward=feed_forward) for steps in lowered]
     return Export(
         circuits=[to_pytket(steps) for steps in placed],
+        steps=placed,
         classes=tuple(map(str, classes)),
         device=device,
         compiled=compiled,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Class names are users' text: dollar signs are not mathematics, and an SVG keeps the characters.
-_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 
 
 def plot_samples(

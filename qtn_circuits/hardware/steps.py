@@ -82,8 +82,9 @@ def place(steps: Sequence[Step], *, reuse: bool) -> list[Step]:
     return placed
 
 
-def used_qubits(steps: Iterable[Step]) -> list[int]:
-    return sorted({qubit for step in steps for qubit in step.qubits})
+def used_qubits(steps: Iterable[Step]) -> dict[int, int]:
+    """The qubits that the steps use, each with its number in a circuit of those alone."""
+    return {qubit: n for n, qubit in enumerate(sorted({qubit for step in steps for qubit in step.qubits}))}
 
 
 def registers(steps: Iterable[Step]) -> Counter[str]:
@@ -94,13 +95,18 @@ def registers(steps: Iterable[Step]) -> Counter[str]:
     return sizes
 
 
-def to_pytket(steps: Sequence[Step]) -> Circuit:
-    """The steps as a circuit on the qubits that they use, renumbered from 0 in the same order."""
-    used = used_qubits(steps)
-    circuit = Circuit(len(used))
-    units = dict(zip(used, circuit.qubits, strict=True))
+def blank_circuit(steps: Sequence[Step]) -> Circuit:
+    """The qubits and registers that the steps use, without the steps."""
+    circuit = Circuit(len(used_qubits(steps)))
     for name, size in registers(steps).items():
         circuit.add_c_register(name, size)
+    return circuit
+
+
+def to_pytket(steps: Sequence[Step]) -> Circuit:
+    """The steps as a circuit on the qubits that they use, renumbered from 0 in the same order."""
+    circuit = blank_circuit(steps)
+    units = dict(zip(used_qubits(steps), circuit.qubits, strict=True))
     for kind, qubits, angles, bit in steps:
         targets = [units[qubit] for qubit in qubits]
         if bit is None:

@@ -56,7 +56,7 @@ class Size(NamedTuple):
 def _depth(steps: Sequence[Step]) -> int:
     levels: dict[int | Address, int] = {}
     for step in steps:
-        units = (*step.qubits, step.bit) if step.bit else step.qubits
+        units: Sequence[int | Address] = [*step.qubits, step.bit] if step.bit else step.qubits
         levels.update(dict.fromkeys(units, 1 + max(levels.get(unit, 0) for unit in units)))
     return max(levels.values())
 

@@ -32,7 +32,9 @@ def test_a_tree_takes_its_strahler_number(seed):
 def test_long_inputs_keep_their_widths_and_legal_registers():
     assert width(programs.ctn(512)) == 17
     assert width(programs.tree(programs.balanced_merges(2000))) == 11
-    (circuit,) = export_shape(programs.tree(range(2998, -1, -1), postselect=True)).circuits
+    export = export_shape(programs.tree(range(2998, -1, -1), postselect=True))
+    (circuit,) = export.circuits
+    assert export.qasm()[0].count("measure") == export.to_json()[0].count("Measure") == 3000
     assert (circuit.n_qubits, circuit.n_bits) == (2, 3000)
     assert max(register.size for register in circuit.c_registers) <= 32
 
