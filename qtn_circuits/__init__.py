@@ -4,6 +4,7 @@ from .ansatz import IQP, Ansatz, Ansatz9, Ansatz14, GateLists, LayeredAnsatz, Si
 from .circuit import Circuit
 from .gates import Gate
 from .program import Block, Program
+from .scheme import Box, Scheme, SchemeBuilder
 
 __all__ = [
     "IQP",
@@ -11,11 +12,14 @@ __all__ = [
     "Ansatz9",
     "Ansatz14",
     "Block",
+    "Box",
     "Circuit",
     "Gate",
     "GateLists",
     "LayeredAnsatz",
     "Program",
+    "Scheme",
+    "SchemeBuilder",
     "Sim14",
     "Sim15",
     "named_ansatz",

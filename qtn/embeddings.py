@@ -1,0 +1,122 @@
+"""Word vectors from a fastText or GloVe text file, or from a Hugging Face model's token table."""
+
+import functools
+import gzip
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+Matrix = tuple[tuple[float, ...], ...]
+
+_TEXT_SUFFIXES = (".vec", ".txt", ".gz")
+_TOKEN_TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
+
+
+def frozen(value: Any) -> Any:
+    """Nested lists or an array as nested tuples, which a static field can hold."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def word_vectors(source: str, words: Sequence[str]) -> Float[np.ndarray, "words features"]:
+    """A vector for each word: NaN where a text file lacks it, even in lower case."""
+    if os.path.isfile(source):
+        return _from_text(source, words)
+    if source.lower().endswith(_TEXT_SUFFIXES):
+        raise ValueError(f"The file of word vectors {source} does not exist.")
+    tokenizer, table = _token_table(source)
+    pieces = (encoding.ids for encoding in tokenizer.encode_batch(list(words), add_special_tokens=False))
+    return np.array([table[ids].mean(0) if ids else np.full(table.shape[1], np.nan) for ids in pieces], float)
+
+
+def _from_text(path: str, words: Sequence[str]) -> Float[np.ndarray, "words features"]:
+    wanted = {*words, *map(str.lower, words)}
+    found: dict[str, np.ndarray] = {}
+    size = 0
+    opener: Any = gzip.open if path.lower().endswith(".gz") else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            word, _, rest = line.strip("\r\n").replace("\t", " ").partition(" ")
+            if not rest.strip() or (not size and word.isdecimal() and rest.strip().isdecimal()):
+                continue  # a blank line, or fastText's header
+            size = size or len(rest.split())
+            # GloVe has a few entries with spaces in them; no token has any.
+            if word in wanted and word not in found and len(numbers := rest.split()) <= size:
+                try:
+                    found[word] = np.array(numbers, float).reshape(size)
+                except ValueError:
+                    raise ValueError(f"{path}, line {number}: expected a word and {size} numbers.") from None
+    if not size:
+        raise ValueError(f"{path}: expected lines of a word and its numbers; found none.")
+    missing = np.full(size, np.nan)
+    return np.array([found.get(word, found.get(word.lower(), missing)) for word in words])
+
+
+@functools.lru_cache(maxsize=1)
+def _token_table(name: str) -> tuple[Any, Float[np.ndarray, "tokens features"]]:
+    try:
+        from huggingface_hub import hf_hub_download
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise ImportError(
+            'Vectors from Hugging Face need `pip install ".[embeddings]"` in a clone.'
+        ) from error
+    from safetensors import safe_open
+
+    try:
+        weights, tokens = (
+            os.path.join(name, file) if os.path.isdir(name) else hf_hub_download(name, file)
+            for file in ("model.safetensors", "tokenizer.json")
+        )
+        tokenizer = Tokenizer.from_file(tokens)
+    except Exception as error:  # the hub and the tokenizer raise many kinds
+        raise ValueError(
+            f"{name} is neither a file of word vectors nor a model that could be fetched: {error}"
+        ) from None
+    tokenizer.no_padding()
+    with safe_open(weights, "np") as tensors:
+        for key in tensors.keys():  # noqa: SIM118
+            if key.endswith(_TOKEN_TABLES):
+                return tokenizer, tensors.get_tensor(key).astype(np.float32)
+    raise ValueError(f"{name} has no token table: no tensor's name ends in {' or '.join(_TOKEN_TABLES)}.")
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A source of vectors, reduced to the principal components of the training vocabulary."""
+
+    source: str
+    mean: tuple[float, ...] = field(repr=False, hash=False)
+    components: Matrix = field(
+        repr=False, hash=False
+    )  # (source features, kept), scaled to unit mean variance
+    scale: float  # radians per unit
+
+    @classmethod
+    def fit(cls, source: str, words: Sequence[str], size: int, scale: float) -> "Embedding":
+        source = os.path.abspath(source) if os.path.exists(source) else source
+        vectors = word_vectors(source, words)
+        vectors = vectors[np.isfinite(vectors).all(1)]
+        if len(vectors) < 2 or not vectors.std(0).any():
+            raise ValueError(f"{source} has distinct vectors for fewer than two of the training words.")
+        components = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[2][:size].T
+        deviation = ((vectors - vectors.mean(0)) @ components).std()
+        return cls(source, frozen(vectors.mean(0)), frozen(components / deviation), scale)
+
+    def features(self, words: Sequence[str]) -> Float[np.ndarray, "words kept"]:
+        """The reduced vectors. A word that the source lacks gets the mean, which is 0."""
+        vectors = word_vectors(self.source, words)
+        if vectors.shape[1] != len(self.mean):
+            raise ValueError(
+                f"{self.source} has vectors of {vectors.shape[1]} numbers; the model was trained on {len(self.mean)}."
+            )
+        return np.nan_to_num(vectors - self.mean) @ np.array(self.components)
+
+    def offsets(self, words: Sequence[str], n_angles: int) -> Float[np.ndarray, "words angles"]:
+        """The leading features as changes of angle."""
+        features = self.features(words)[:, :n_angles]
+        return self.scale * np.pad(features, ((0, 0), (0, n_angles - features.shape[1])))

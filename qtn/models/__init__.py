@@ -1,0 +1,1 @@
+"""The models. `base` says what all of them do, and `sequence` what those of Harvey et al. share."""
