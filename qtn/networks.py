@@ -12,7 +12,7 @@ from qtn_circuits import Box, Scheme
 from qtn_circuits.lowering import CLASSIFIER
 
 from .contraction import general
-from .contraction.tensors import as_numbers
+from .contraction.algebra import as_numbers
 from .models.base import Example, Model, with_unseen
 from .models.pairs import single
 from .models.text import Roots, TextModel

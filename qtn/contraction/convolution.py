@@ -16,9 +16,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from ..schemes import convolution_scheme, windows
+from .algebra import multiply, rescale_last
 from .general import BATCH, Network, contract, find_order
 from .planning import Distinct, Planner, Ragged, Rows, power_of_two, ranges
-from .tensors import multiply, rescale
 
 _TOP_SITES = 8
 _CHUNK_NUMBERS = 2**24  # a bucket that holds more is evaluated in chunks, one after another
@@ -199,9 +199,13 @@ def _contract(
         for layer in range((size // top).bit_length() - 1):
             chain = _layer(chain, layers[0][layer], layers[1][layer])
             if rescaled and layer:
-                scaled = [rescale(x, tuple(range(4 if x is chain.inner else 3))) for x in chain]
+                lanes = len(log_factor)
+                scaled = [
+                    rescale_last(x, n * lanes)
+                    for x, n in zip(chain, (1, chain.inner.shape[4], 1), strict=True)
+                ]
                 chain = _Chain(*(x for x, _ in scaled))
-                log_factor += sum(jnp.log(factor).reshape(-1, len(log_factor)).sum(0) for _, factor in scaled)
+                log_factor += jnp.concatenate([logs for _, logs in scaled]).reshape(-1, lanes).sum(0)
         sites = (chain.first, *jnp.unstack(chain.inner, axis=4), chain.last)
     state, log_top = contract(
         [*sites, *(layers[kind][layer] for kind, layer in boxes)], network, (root,), rescaled

@@ -5,107 +5,30 @@ independent ones. A step gathers its inputs from one buffer of nodes and writes 
 lanes past the step's end compute values that later steps overwrite. The gradient sweeps back the same way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PyTree
 
-from ..schemes import Merges
-from .derivatives import Inputs, with_reverse
-from .planning import Distinct, Planner, Ragged, Rows, offsets, power_of_two, ranges, stable_order
-from .tensors import EXACT, as_operator, rescale
+from qtn_circuits.derivatives import Inputs, with_reverse
+from qtn_circuits.indexing import add_at, put, take, window
 
-_SMALL_NODE = 4  # up to this many numbers, lanes with different keys share a step
+from .algebra import as_operator, conjugate, inner, matmul, rescale, times
+
+SMALL_NODE = 4  # the numbers in a one-qubit wire, under either effect
 
 
 class ForestPlan(eqx.Module):
     """Node i is the i-th of `words`, and after those come the merges in order."""
 
     words: Int[Array, " words"]
-    merges: Int[Array, "merges 4"]  # left node, right node, key, example
+    merges: Int[Array, "4 merges"]  # left node, right node, key, example
     starts: Int[Array, " steps"]  # the number of steps, then where each starts, then the end
     roots: Int[Array, " examples"]
     width: int = eqx.field(static=True)
-    mixed_keys: bool = eqx.field(static=True)
-
-
-class ForestPlanner(Planner):
-    def __init__(
-        self,
-        words: Int[np.ndarray, " tokens"],
-        n_words: int,
-        trees: Sequence[Merges],
-        keys: Int[np.ndarray, " merges"],
-        node_size: int,
-        by_rule: bool,
-    ) -> None:
-        counts = np.array([len(tree.heights) for tree in trees])
-        self.words, self._keys = words, keys
-        self.load, self._merges = Ragged(counts + 1), Ragged(counts)
-        self._distinct = Distinct(words, n_words, len(trees))
-        self.multiply_adds, self.numbers = (
-            counts * float(node_size) ** 3,
-            (counts + 1.0) * (4 * node_size + 8),
-        )
-        self._children = np.concatenate([tree.children for tree in trees])
-        self._stages = np.concatenate([tree.heights for tree in trees]) - 1
-        self._depth = (
-            float(np.mean(self._stages[self._merges.starts[1:][counts > 0] - 1] + 1)) if any(counts) else 1
-        )
-        self._mixed_keys = by_rule and node_size <= _SMALL_NODE
-        if by_rule and not self._mixed_keys:
-            self._stages = self._stages * (keys.max(initial=0) + 1) + keys
-            self._depth *= 2
-
-    def plan(self, rows: Rows) -> ForestPlan:
-        n_batches, size = rows.shape
-        n_tokens, n_merges = self.load.counts[rows].ravel(), self._merges.counts[rows].ravel()
-        per_batch = n_merges.reshape(rows.shape).sum(1)
-        width = power_of_two(max(8, size * self._merges.mean / self._depth / 2))
-        room = self.load.room(rows, least=64) + width
-
-        token_batch = np.repeat(np.arange(n_batches), n_tokens.reshape(rows.shape).sum(1))
-        words, word_nodes = self._distinct(self.words[self.load.items(rows)], token_batch, rows)
-
-        merges = self._merges.items(rows)
-        batch, stages = np.repeat(np.arange(n_batches), per_batch), self._stages[merges]
-        groups = batch * (stages.max(initial=0) + 1) + stages
-        order = stable_order(groups)
-        places = np.empty(len(merges), np.int32)
-        places[order] = ranges(np.zeros_like(per_batch), per_batch)
-
-        # Each tree's nodes, tokens and then merges, as places in its batch's buffer.
-        first = offsets(n_tokens + n_merges)
-        nodes = np.zeros(len(word_nodes) + len(merges), np.int32)
-        nodes[ranges(first, n_tokens)] = word_nodes
-        nodes[ranges(first + n_tokens, n_merges)] = places + words.shape[1]
-
-        table = np.zeros((4, n_batches * room), np.int32)
-        cells, base = batch * room + places, np.repeat(first, n_merges)
-        children = self._children.take(merges, axis=0)
-        table[0, cells], table[1, cells] = nodes[base + children[:, 0]], nodes[base + children[:, 1]]
-        table[2, cells] = self._keys[merges]
-        table[3, cells] = np.repeat(np.tile(np.arange(size), n_batches), n_merges)
-        roots = np.where(rows >= 0, nodes[first + n_tokens + n_merges - 1].reshape(rows.shape), 0)
-        table = np.ascontiguousarray(table.reshape(4, n_batches, room).swapaxes(0, 1))
-        starts = _steps(groups[order], batch, per_batch, width, room)
-        return ForestPlan(words, table, starts, roots.astype(np.int32), width, self._mixed_keys)
-
-
-def _steps(groups: np.ndarray, batch: np.ndarray, per_batch: np.ndarray, width: int, room: int) -> np.ndarray:
-    """Cut each run of equal `groups` into steps of `width`."""
-    runs = np.flatnonzero(np.diff(groups, prepend=-1))
-    cuts = -(-np.diff(runs, append=len(groups)) // width)
-    begins = np.repeat(runs, cuts) + width * ranges(np.zeros_like(cuts), cuts)
-    owner = batch[begins]
-    n_steps = np.bincount(owner, minlength=len(per_batch))
-    starts = np.repeat(per_batch[:, None].astype(np.int32), room, axis=1)
-    starts[:, 0] = n_steps
-    starts[owner, ranges(np.ones_like(n_steps), n_steps)] = begins - offsets(per_batch)[owner]
-    return starts
 
 
 def contract_forest(
@@ -114,65 +37,141 @@ def contract_forest(
     """Each tree's root, and the log of the factor by which it was scaled up."""
     parts, dim, _ = words.shape
     size = parts * dim
-    # Fold `parts` into each leg, so that one real bilinear map serves both effects.
-    operator = as_operator(as_operator(merges))
-    tensors = operator.transpose(6, 0, 3, 1, 4, 2, 5).reshape(-1, size, size, size)
-    roots, factors = _sweep((words.reshape(size, -1).T, tensors), plan)
-    live = jnp.arange(len(factors)) < plan.starts[-1]
-    log_factors = jax.ops.segment_sum(jnp.where(live, jnp.log(factors), 0), plan.merges[3], len(plan.roots))
+    if size <= SMALL_NODE:
+        tensors = (
+            as_operator(as_operator(merges)).transpose(6, 1, 4, 2, 5, 0, 3).reshape(-1, size, size, size)
+        )
+    else:
+        tensors = as_operator(merges).transpose(5, 0, 2, 1, 3, 4).reshape(-1, size, parts * dim**2)
+    sweep = _SWEEPS[size <= SMALL_NODE, parts]
+    roots, factors = sweep((words.reshape(size, -1).T, tensors), plan)
+    log_factors = jax.ops.segment_sum(jnp.log(factors) * _live(plan), plan.merges[3], len(plan.roots))
     return roots.T.reshape(parts, dim, -1), log_factors
 
 
-def _step(plan: ForestPlan, step: Array) -> tuple[Array, Array, Array, Array]:
-    start = plan.starts[step + 1]
-    left, right, keys, _ = jax.lax.dynamic_slice_in_dim(plan.merges, start, plan.width, axis=1)
-    return start, left, right, keys if plan.mixed_keys else keys[0]
+def _live(plan: ForestPlan) -> Array:
+    return jnp.arange(plan.merges.shape[1]) < plan.starts[-1]
 
 
-def _forward(inputs: Inputs, plan: ForestPlan) -> tuple[Array, Array, tuple[Array, Array]]:
+def _step(
+    plan: ForestPlan, step: Array
+) -> tuple[Int[Array, ""], Int[Array, "2 lanes"], Int[Array, " lanes"]]:
+    start = window(plan.starts, step + 1, 1)[0]
+    lanes = jax.lax.dynamic_slice_in_dim(plan.merges, start, plan.width, axis=1, allow_negative_indices=False)
+    return start, lanes[:2], lanes[2]
+
+
+def _merge_small(
+    tensors: Float[Array, "keys left right out"],
+    keys: Int[Array, " lanes"],
+    pairs: Float[Array, "2 lanes size"],
+) -> Float[Array, "lanes size"]:
+    """Each lane has a tensor of its own, and the whole step fuses into one kernel."""
+    own = take(tensors, keys) if len(tensors) > 1 else tensors
+    return inner(inner(own, pairs[1][:, None, :, None], 2), pairs[0][:, :, None], 1)
+
+
+def _outer(
+    pairs: Float[Array, "2 lanes size"], parts: int
+) -> tuple[Array, Array, Float[Array, "products lanes"]]:
+    left, right = pairs.mT.reshape(2, parts, -1, pairs.shape[1])
+    return left, right, times(left[:, :, None], right[:, None]).reshape(-1, pairs.shape[1])
+
+
+def _forward(
+    small: bool, parts: int, inputs: Inputs, plan: ForestPlan
+) -> tuple[Array, Array, tuple[Array, Array]]:
     words, tensors = inputs
     room = plan.merges.shape[1]
 
     def merge(step: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         nodes, factors = carry
-        start, left, right, keys = _step(plan, step)
-        outer = nodes[left][:, :, None] * nodes[right][:, None]
-        spec = "woab,wab->wo" if plan.mixed_keys else "oab,wab->wo"
-        out, factor = rescale(jnp.einsum(spec, tensors[keys], outer, precision=EXACT), 1)
-        nodes = jax.lax.dynamic_update_slice_in_dim(nodes, out, len(words) + start, 0)
-        return nodes, jax.lax.dynamic_update_slice_in_dim(factors, factor, start, 0)
+        start, children, keys = _step(plan, step)
+        pairs = take(nodes, children)
+        if small:
+            out = _merge_small(tensors, keys, pairs)
+        else:
+            out = matmul(_of_step(tensors, keys), _outer(pairs, parts)[2]).T
+        if parts == 2:  # channels keep the trace, so only amplitudes shrink
+            out, factor = rescale(out, 1)
+            factors = put(factors, start, factor)
+        return put(nodes, len(words) + start, out), factors
 
     empty = jnp.pad(words, ((0, room), (0, 0))), jnp.ones(room, words.dtype)
     nodes, factors = jax.lax.fori_loop(0, plan.starts[0], merge, empty)
-    return nodes[plan.roots], factors, (nodes, factors)
+    return take(nodes, plan.roots), factors, (nodes, factors)
 
 
-def _reverse(inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array) -> Inputs:
-    words, tensors = inputs
+def _of_step(tensors: Array, keys: Int[Array, " lanes"]) -> Array:
+    return (window(tensors, keys[0], 1) if len(tensors) > 1 else tensors)[0]
+
+
+def _sweep_back(
+    plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array, unmerge: Callable, extra: PyTree
+) -> tuple[Array, PyTree]:
+    """The cotangents of all nodes. `unmerge(keys, pairs, d_out, extra)` gives those of one step's pairs."""
     nodes, factors = saved
 
-    def unmerge(done: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        d_nodes, d_tensors = carry
+    def visit(done: Array, carry: tuple[Array, PyTree]) -> tuple[Array, PyTree]:
+        d_nodes, extra = carry
         step = plan.starts[0] - 1 - done
-        start, left, right, keys = _step(plan, step)
-        live = jnp.arange(plan.width) < plan.starts[step + 2] - start
-        factor = jnp.where(live, jax.lax.dynamic_slice_in_dim(factors, start, plan.width), 0)
-        d_out = jax.lax.dynamic_slice_in_dim(d_nodes, len(words) + start, plan.width) * factor[:, None]
-        a, b = nodes[left], nodes[right]
-        lanes = "w" if plan.mixed_keys else ""
-        d_outer = jnp.einsum(f"{lanes}oab,wo->wab", tensors[keys], d_out, precision=EXACT)
-        d_nodes = (
-            d_nodes.at[left]
-            .add((d_outer * b[:, None]).sum(2))
-            .at[right]
-            .add((d_outer * a[:, :, None]).sum(1))
-        )
-        d_tensor = jnp.einsum(f"wo,wab->{lanes}oab", d_out, a[:, :, None] * b[:, None], precision=EXACT)
-        return d_nodes, d_tensors.at[keys].add(d_tensor)
+        start, children, keys = _step(plan, step)
+        live = start + jnp.arange(plan.width) < window(plan.starts, step + 2, 1)
+        factor = jnp.where(live, window(factors, start, plan.width), 0)
+        d_out = window(d_nodes, len(nodes) - len(factors) + start, plan.width) * factor[:, None]
+        # The barrier ends all reading of the buffer before the update, which can then be in place.
+        d_pairs, extra = jax.lax.optimization_barrier(unmerge(keys, take(nodes, children), d_out, extra))
+        return add_at(d_nodes, children.ravel(), d_pairs.reshape(2 * plan.width, -1)), extra
 
-    seeds = jnp.zeros_like(nodes).at[plan.roots].add(cotangent), jnp.zeros_like(tensors)
-    d_nodes, d_tensors = jax.lax.fori_loop(0, plan.starts[0], unmerge, seeds)
-    return d_nodes[: len(words)], d_tensors
+    return jax.lax.fori_loop(
+        0, plan.starts[0], visit, (add_at(jnp.zeros_like(nodes), plan.roots, cotangent), extra)
+    )
 
 
-_sweep = with_reverse(_forward, _reverse)
+def _reverse_small(
+    parts: int, inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array
+) -> Inputs:
+    (words, tensors), (nodes, factors) = inputs, saved
+    backward = tensors.transpose(0, 3, 1, 2)
+
+    def unmerge(keys: Array, pairs: Array, d_out: Array, _: None) -> tuple[Array, None]:
+        own = take(backward, keys) if len(tensors) > 1 else backward
+        d_outer = inner(own, d_out[:, :, None, None], 1)
+        return jnp.stack(
+            [inner(d_outer, pairs[1][:, None], 2), inner(d_outer, pairs[0][:, :, None], 1)]
+        ), None
+
+    d_nodes, _ = _sweep_back(plan, saved, cotangent, unmerge, None)
+    d_out = d_nodes[len(words) :] * (factors * _live(plan))[:, None]
+    left, right = take(nodes, plan.merges[:2])
+    if len(tensors) == 1:
+        d_tensors = matmul(_outer(jnp.stack([left, right]), 1)[2], d_out)
+    else:
+        each = left[:, :, None, None] * right[:, None, :, None] * d_out[:, None, None]
+        d_tensors = add_at(jnp.zeros_like(tensors), plan.merges[2], each)
+    return d_nodes[: len(words)], d_tensors.reshape(tensors.shape)
+
+
+def _reverse_large(
+    parts: int, inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array
+) -> Inputs:
+    words, backward = inputs[0], inputs[1].mT
+
+    def unmerge(keys: Array, pairs: Array, d_out: Array, d_backward: Array) -> tuple[Array, Array]:
+        left, right, outer = _outer(pairs, parts)
+        d_outer = matmul(_of_step(backward, keys), d_out.T).reshape(parts, -1, *left.shape[1:])
+        d_left = times(d_outer, conjugate(right)[:, None], axis=2)
+        d_right = times(d_outer, conjugate(left)[:, :, None], axis=1)
+        d_own = matmul(outer, d_out)[None]
+        d_backward = add_at(d_backward, keys[:1], d_own) if len(backward) > 1 else d_backward + d_own
+        return jnp.stack([d_left, d_right]).reshape(2, -1, plan.width).mT, d_backward
+
+    d_nodes, d_backward = _sweep_back(plan, saved, cotangent, unmerge, jnp.zeros_like(backward))
+    return d_nodes[: len(words)], d_backward.mT
+
+
+_SWEEPS = {
+    (small, parts): with_reverse(partial(_forward, small, parts), partial(reverse, parts))
+    for small, reverse in ((True, _reverse_small), (False, _reverse_large))
+    for parts in (1, 2)
+}

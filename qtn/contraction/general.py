@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import opt_einsum
 from jaxtyping import Array, Float
 
-from .tensors import multiply, rescale
+from .algebra import multiply, rescale_last
 
 BATCH = "batch"  # the last leg of the tensors that differ between examples
 Network = tuple[tuple[Hashable, ...], ...]
@@ -76,8 +76,8 @@ def contract(
     for a, b, result in find_order(network, outputs, tuple(sizes.items())).steps:
         value = multiply(values[a], legs[a], values[b], legs[b], result)
         if rescaled and BATCH in legs[a] and BATCH in legs[b]:
-            value, factor = rescale(value, tuple(range(value.ndim - 1)))
-            log_factor += jnp.log(factor)
+            value, log_own = rescale_last(value, len(log_factor))
+            log_factor += log_own
         values.append(value)
         legs.append(result)
     return values[-1].transpose(0, *(1 + legs[-1].index(leg) for leg in (*outputs, BATCH))), log_factor

@@ -15,9 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Inexact, Int, PyTree
 
-from .derivatives import Inputs, with_reverse
+from qtn_circuits.derivatives import Inputs, with_reverse
+
+from .algebra import as_numbers, as_parts, inner, matmul, rescale
 from .ordering import Class
-from .tensors import EXACT, as_numbers, as_parts, rescale
 
 
 class Products(NamedTuple):
@@ -109,7 +110,7 @@ def _run(
 
 
 def _product(a: Inexact[Array, "lanes m k"], b: Inexact[Array, "lanes k n"]) -> Inexact[Array, "lanes m n"]:
-    return jnp.matmul(a, b, precision=EXACT)
+    return inner(a[..., None], b[:, None], 2) if a.shape[2] <= 8 else matmul(a, b)
 
 
 def _read(buffer: Array, entries: Array) -> Array:
@@ -125,7 +126,9 @@ def _forward(inputs: Inputs, plan: NetworkPlan) -> tuple[Array, Array, tuple[Arr
 
     def visit(step: _Step, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         buffer, factors = carry
-        result, factor = rescale(_product(_read(buffer, step.left), _read(buffer, step.right)), (1, 2))
+        result, factor = rescale(
+            _product(_read(buffer, step.left), _read(buffer, step.right)).reshape(len(step.left), -1), 1
+        )
         buffer = jax.lax.dynamic_update_slice_in_dim(buffer, result.ravel(), step.result, 0)
         return buffer, jax.lax.dynamic_update_slice_in_dim(factors, factor, step.first, 0)
 

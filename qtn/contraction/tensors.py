@@ -1,4 +1,4 @@
-"""Box tensors, rescaling and readout: what all engines share.
+"""Box tensors and readout: what all engines share.
 
 Every tensor is real, with a leading axis of `parts`. Under postselection a wire carries amplitudes, and the
 two parts are their real and imaginary parts. Under discard a wire carries a density matrix rho, written as the
@@ -7,7 +7,7 @@ real vector Re(rho) + Im(rho), and there is one part. The batch axis comes last,
 
 import abc
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import equinox as eqx
 import jax
@@ -18,49 +18,7 @@ from jaxtyping import Array, Complex, Float
 from qtn_circuits import Circuit
 from qtn_circuits.simulate import evolve
 
-EXACT = jax.lax.Precision.HIGHEST  # GPUs otherwise multiply float32 with three digits fewer
-Legs = Sequence[Hashable]
-
-
-def multiply(a: Array, a_legs: Legs, b: Array, b_legs: Legs, legs: Legs) -> Array:
-    """Contract two tensors, in the manner of einsum. The legs name the axes after `parts`."""
-    if a.size > b.size:
-        a, a_legs, b, b_legs = b, b_legs, a, a_legs
-    ids = {leg: i for i, leg in enumerate(dict.fromkeys((*a_legs, *b_legs)), 2)}
-    return jnp.einsum(
-        as_operator(a),
-        [0, 1, *map(ids.get, a_legs)],
-        b,
-        [1, *map(ids.get, b_legs)],
-        [0, *map(ids.get, legs)],
-        precision=EXACT,
-    )
-
-
-def as_operator(x: Float[Array, "parts *legs"]) -> Float[Array, "parts parts *legs"]:
-    """The real matrices that multiply by the entries of x."""
-    return x[None] if len(x) == 1 else jnp.stack([jnp.stack([x[0], -x[1]]), x[::-1]])
-
-
-def as_numbers(x: Float[Array, "parts *legs"]) -> Array:
-    """Without the `parts` axis: complex if there are two."""
-    return x[0] if len(x) == 1 else jax.lax.complex(x[0], x[1])
-
-
-def as_parts(x: Array) -> Float[Array, "parts *legs"]:
-    return jnp.stack([x.real, x.imag]) if jnp.iscomplexobj(x) else x[None]
-
-
-def rescale(x: Array, axis: int | Sequence[int]) -> tuple[Array, Array]:
-    """x brought to unit norm over `axis`, and the factor that did it.
-
-    The factor counts as a constant. Derivatives of every order stay exact, because probabilities do not depend
-    on it, and the success probability divides it out again.
-    """
-    fixed = jax.lax.stop_gradient(x)
-    square = fixed.real**2 + fixed.imag**2 if jnp.iscomplexobj(x) else fixed**2
-    factor = jax.lax.rsqrt(square.sum(axis, keepdims=True) + jnp.finfo(x.dtype).eps ** 2)
-    return x * factor, factor.squeeze(axis)
+from .algebra import as_numbers, conjugate, multiply
 
 
 def _placed(values: np.ndarray, qubits: Sequence[int], n_qubits: int) -> np.ndarray:
@@ -162,8 +120,7 @@ class Discard(Effect):
     ) -> Array:
         kraus = _kraus(circuit, angles, kept, sum(shape[len(shape) - inputs :]), all_outcomes=True)
         kraus = kraus.reshape(2, kraus.shape[1], -1, len(angles))
-        conjugate = kraus * jnp.array([1, -1], kraus.dtype)[:, None, None, None]
-        channel = as_numbers(multiply(kraus, "kan", conjugate, "kbn", "abn"))
+        channel = as_numbers(multiply(kraus, "kan", conjugate(kraus), "kbn", "abn"))
         legs = len(shape)
         channel = channel.reshape(*[2**qubits for qubits in shape] * 2, len(angles))
         for leg in range(legs):

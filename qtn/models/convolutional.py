@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, PyTree
 
 from qtn_circuits import Scheme
+from qtn_circuits.indexing import take
 from qtn_parse import Tree
 
 from ..contraction.convolution import ConvolutionPlanner, contract_windows
@@ -64,7 +65,7 @@ class ConvolutionalModel(SequenceModel):
         )
 
     def _roots(self, angles: Angles, plan: PyTree) -> Roots:
-        words = self.tensors("words", angles["words"][plan.words])
+        words = self.tensors("words", take(angles["words"], plan.words))
         filters, merges = (self.tensors(name, angles[name]) for name in ("filters", "merges"))
         return Roots(*contract_windows(words, filters, merges, plan, self.space.rescaled))
 

@@ -16,9 +16,10 @@ from qtn_parse import AbstractParser, Tokenizer, Tree
 
 from .. import memory
 from ..batching import number_bytes
+from ..contraction.algebra import multiply
 from ..contraction.network_planner import NetworkPlanner
 from ..contraction.planning import Planner
-from ..contraction.tensors import EFFECTS, Effect, multiply
+from ..contraction.tensors import EFFECTS, Effect
 from ..data import Dataset
 from ..data.parsing import all_sentences
 from ..data.vocabulary import PAD, UNKNOWN, Tokens, tokenise

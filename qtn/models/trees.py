@@ -7,9 +7,11 @@ import numpy as np
 from jaxtyping import Int, PyTree
 
 from qtn_circuits import Scheme
+from qtn_circuits.indexing import take
 from qtn_parse import Tree
 
-from ..contraction.forest import ForestPlanner, contract_forest
+from ..contraction.forest import contract_forest
+from ..contraction.forest_planner import ForestPlanner
 from ..contraction.planning import Planner
 from ..data import Dataset
 from ..schemes import Merges, balanced, filtered_tree_scheme, path, syntactic, tree_scheme
@@ -69,7 +71,7 @@ class TreeModel(SequenceModel):
         )
 
     def _roots(self, angles: Angles, plan: PyTree) -> Roots:
-        words = self.tensors("words", angles["words"][plan.words])
+        words = self.tensors("words", take(angles["words"], plan.words))
         return Roots(*contract_forest(words, self.tensors("merges", angles["merges"]), plan))
 
 
