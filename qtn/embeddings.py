@@ -91,32 +91,39 @@ class Embedding:
 
     source: str
     mean: tuple[float, ...] = field(repr=False, hash=False)
-    components: Matrix = field(
-        repr=False, hash=False
-    )  # (source features, kept), scaled to unit mean variance
+    components: Matrix = field(repr=False, hash=False)  # (features, kept), scaled to unit mean variance
     scale: float  # radians per unit
 
     @classmethod
-    def fit(cls, source: str, words: Sequence[str], size: int, scale: float) -> "Embedding":
+    def fit(
+        cls, source: str, words: Sequence[str], size: int, scale: float
+    ) -> tuple["Embedding", Float[np.ndarray, "words kept"]]:
+        """The embedding with up to `size` components, and the words' `features`."""
         source = os.path.abspath(source) if os.path.exists(source) else source
         vectors = word_vectors(source, words)
-        vectors = vectors[np.isfinite(vectors).all(1)]
-        if len(vectors) < 2 or not vectors.std(0).any():
+        known = vectors[np.isfinite(vectors).all(1)] if words else vectors
+        if len(known) < 2 or not known.std(0).any():
             raise ValueError(f"{source} has distinct vectors for fewer than two of the training words.")
-        components = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[2][:size].T
-        deviation = ((vectors - vectors.mean(0)) @ components).std()
-        return cls(source, frozen(vectors.mean(0)), frozen(components / deviation), scale)
+        mean = known.mean(0)
+        components = np.linalg.svd(known - mean, full_matrices=False)[2][: min(size, len(known) - 1)].T
+        components /= ((known - mean) @ components).std()
+        embedding = cls(source, frozen(mean), frozen(components), scale)
+        return embedding, embedding._reduced(vectors)
 
     def features(self, words: Sequence[str]) -> Float[np.ndarray, "words kept"]:
         """The reduced vectors. A word that the source lacks gets the mean, which is 0."""
-        vectors = word_vectors(self.source, words)
+        return self._reduced(word_vectors(self.source, words))
+
+    def _reduced(self, vectors: Float[np.ndarray, "words features"]) -> Float[np.ndarray, "words kept"]:
         if vectors.shape[1] != len(self.mean):
             raise ValueError(
                 f"{self.source} has vectors of {vectors.shape[1]} numbers; the model was trained on {len(self.mean)}."
             )
         return np.nan_to_num(vectors - self.mean) @ np.array(self.components)
 
-    def offsets(self, words: Sequence[str], n_angles: int) -> Float[np.ndarray, "words angles"]:
+    def offsets(
+        self, features: Float[np.ndarray, "words kept"], n_angles: int
+    ) -> Float[np.ndarray, "words angles"]:
         """The leading features as changes of angle."""
-        features = self.features(words)[:, :n_angles]
+        features = features[:, :n_angles]
         return self.scale * np.pad(features, ((0, 0), (0, n_angles - features.shape[1])))

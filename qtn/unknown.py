@@ -71,7 +71,7 @@ class EmbedRaw(UnknownWords):
     name = "embed-raw"
 
     def angles(self, words: Sequence[str], neutral: np.ndarray) -> np.ndarray:
-        return neutral + self.embedding.offsets(words, len(neutral))
+        return neutral + self.embedding.offsets(self.embedding.features(words), len(neutral))
 
 
 @dataclass(frozen=True)
