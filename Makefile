@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test dev
+
+demo: .venv/.base
+	$(BIN)/qtn demo
+
+test: dev
+	$(BIN)/pytest -n 2
+
+dev: .venv/.dev
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qtn needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e ".[dev,emulator,nexus,spacy,embeddings]"
+	@touch $@ .venv/.base

@@ -1,0 +1,44 @@
+"""The command line. Commands import JAX and NumPy only once they run, so that `--help` is quick."""
+
+import contextlib
+import io
+import os
+import sys
+
+import platformdirs
+import typer
+
+from .demo import demo
+from .export import export
+from .parse import parse
+from .predict import evaluate, predict
+from .terminal import short_messages
+from .train import train
+
+app = typer.Typer(
+    help="Train quantum tensor-network models of sequences, and export them to ion traps.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (demo, train, evaluate, predict, export, parse):
+    app.command()(short_messages()(command))
+
+
+def main() -> None:
+    _keep_compiled_programs()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="qtn")
+
+
+def _keep_compiled_programs() -> None:
+    """Turn on JAX's compilation cache. JAX reads these variables when it is imported."""
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with contextlib.suppress(OSError):
+            folder = platformdirs.user_cache_dir("qtn", appauthor=False, ensure_exists=True)
+            if os.access(folder, os.W_OK):
+                os.environ["JAX_COMPILATION_CACHE_DIR"] = folder

@@ -1,0 +1,75 @@
+"""From options to data sets and parsers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import qtn
+
+from .terminal import note
+
+if TYPE_CHECKING:
+    from qtn_parse import AbstractParser
+
+_NAMED_ROWS = 5
+
+
+class Layout(NamedTuple):
+    """How the data files are laid out."""
+
+    text_column: str | None
+    label_column: str | None
+    tree_column: str | None
+    encoding: str | None
+    delimiter: str | None
+
+    def read(self, path: Path, *, labelled: bool | None) -> qtn.Dataset:
+        return qtn.read_dataset(path, labelled=labelled, **self._asdict())
+
+    def read_inputs(self, path: Path | None, texts: Sequence[str]) -> qtn.Dataset:
+        """Rows without labels, from a file or else from the command line."""
+        if (path is None) == (not texts):
+            raise ValueError("Give either a file of inputs or a text.")
+        return qtn.Dataset(texts) if path is None else self.read(path, labelled=False)
+
+
+def choose_parser(lexicon: Path | None, name: str | None, model: str | None) -> AbstractParser | None:
+    from qtn_parse import DepccgParser, LexiconParser, SpacyParser
+
+    if name is None:
+        if model is not None:
+            raise ValueError("--parser-model needs --parser.")
+        return None if lexicon is None else LexiconParser.from_file(lexicon)
+    if lexicon is not None:
+        raise ValueError("Give either --lexicon or --parser, not both.")
+    cls = {"spacy": SpacyParser, "depccg": DepccgParser}.get(name.lower())
+    if cls is None:
+        raise ValueError(f"Expected --parser to be spacy or depccg; got {name!r}.")
+    return cls() if model is None else cls(model)
+
+
+def parsable_rows(
+    data: qtn.Dataset, parser: AbstractParser | None, rewrites: Sequence[str] | None
+) -> qtn.Dataset:
+    """The rows that have a tree and, unless `rewrites` is None, a diagram. The others are reported."""
+    kept = data
+    reasons: list[str] = []
+    if parser is not None and (data.trees if rewrites is None else data.derivations) is None:
+        kept, reasons = qtn.parse_dataset(data, parser, skip=True)
+    if rewrites is not None and len(kept):
+        kept, unsupported = qtn.with_diagrams(kept, rewrites, skip=True)
+        reasons += unsupported
+    report_skipped(data, reasons)
+    return kept
+
+
+def report_skipped(data: qtn.Dataset, reasons: list[str]) -> None:
+    """Count the rows that were left out, and name the first few. To lose them all is an error."""
+    if len(reasons) == len(data):
+        raise ValueError(f"No row has a parse. {reasons[0]}")
+    if reasons:
+        note(f"Skipped {len(reasons):,} of {len(data):,} rows of {data.source}:")
+        for reason in reasons[:_NAMED_ROWS] + ["..."] * (len(reasons) > _NAMED_ROWS):
+            note(f"  {reason}")

@@ -1,0 +1,36 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help_: str, metavar: str | None = None, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help_, metavar=metavar, **settings)
+
+
+def flag(name: str, help_: str) -> Any:
+    """A switch that has no --no-... twin."""
+    return typer.Option(name, help=help_)
+
+
+def argument(metavar: str, help_: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help_, show_default=False)
+
+
+Saved = Annotated[Path, argument("DIR", "The folder that training wrote, or a model file.")]
+AsJson = Annotated[bool, flag("--json", "Print JSON.")]
+Overwrite = Annotated[bool, flag("--overwrite", "Replace what an earlier run wrote to --out.")]
+Seed = Annotated[int, option("Seeds all that is random.", "N", min=0, max=2**31 - 1)]
+
+TextColumn = Annotated[str | None, option("The column of texts; for pairs, two with a comma.", "NAME")]
+LabelColumn = Annotated[str | None, option("The column of labels.", "NAME")]
+TreeColumn = Annotated[str | None, option("The column of trees or CCG derivations.", "NAME")]
+Encoding = Annotated[str | None, option("The files' encoding; detected by default.", "NAME")]
+Delimiter = Annotated[str | None, option("One character, or 'tab'; detected by default.", "CHAR")]
+
+Lexicon = Annotated[Path | None, option("Parse raw text with this NLTK CCG lexicon.", "FILE")]
+Parser = Annotated[str | None, option("Parse raw text with spacy or depccg.", "NAME")]
+ParserModel = Annotated[str | None, option("The model that --parser loads.", "NAME")]
+SkipUnparsed = Annotated[bool, flag("--skip-unparsed", "Leave out and count the rows that have no parse.")]
