@@ -1,8 +1,10 @@
 """Batches: from a planned data set to pytrees of arrays."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import equinox as eqx
@@ -34,6 +36,18 @@ class Batch(eqx.Module):
 def unstack(stack: Batch, count: int) -> Iterator[Batch]:
     leaves, structure = jax.tree.flatten(stack)
     return map(structure.unflatten, itertools.islice(zip(*leaves, strict=True), count))
+
+
+def _ahead(jobs: Iterable[Callable[[], tuple[Batch, int]]]) -> Iterator[tuple[Batch, int]]:
+    """The jobs' results. A thread works on the next while the caller uses the last."""
+    first, *rest = jobs
+    result = first()
+    with ThreadPoolExecutor(1) as pool:
+        for job in rest:
+            pending = pool.submit(job)
+            yield result
+            result = pending.result()
+    yield result
 
 
 def number_bytes() -> int:
@@ -73,15 +87,19 @@ class Encoded:
         doublings = self.planner.load.doublings(rows)
         usual = _STACK_ITEMS * len(order) // (len(self.planner.words) * size)
         height = math.ceil(len(rows) / math.ceil(len(rows) / np.clip(usual, 1, 64)))
-        start = 0
+        start, jobs = 0, []
         for (n_parts, doubling), run in itertools.groupby(
             zip(parts.tolist(), doublings.tolist(), strict=True)
         ):
             end, step = start + len(list(run)), 1 if doubling else height
             for first in range(start, end, step):
-                chosen = rows[first : min(first + step, end)]
-                yield self._stack(chosen, step, n_parts, labels), len(chosen)
+                jobs.append(
+                    functools.partial(
+                        self._stack, rows[first : min(first + step, end)], step, n_parts, labels
+                    )
+                )
             start = end
+        return _ahead(jobs)
 
     def _parts(self, rows: Rows) -> Int[np.ndarray, " batches"]:
         sizes = np.append(self.planner.divisible(), 0) * number_bytes()
@@ -89,17 +107,18 @@ class Encoded:
         needed = np.maximum(sizes[rows].sum(1), sizes.mean() * min(rows.shape[1], len(sizes))) / budget
         return np.array([min(power_of_two(n), rows.shape[1]) for n in needed])
 
-    def _stack(self, rows: Rows, height: int, n_parts: int, labels: np.ndarray | None) -> Batch:
-        size = rows.shape[1]
+    def _stack(self, rows: Rows, height: int, n_parts: int, labels: np.ndarray | None) -> tuple[Batch, int]:
+        count, size = rows.shape
         rows = np.pad(rows, ((0, height - len(rows)), (0, -size % n_parts)), constant_values=-1)
         plan = self.planner.plan(rows.reshape(height * n_parts, -1))
         rows = rows[:, :size]
-        return Batch(
+        stack = Batch(
             None if labels is None else np.where(rows >= 0, labels[rows], 0),
             rows >= 0,
             jax.tree.map(lambda x: x.reshape(height, n_parts, *x.shape[1:]), plan),
             {name: np.broadcast_to(x, (height, *x.shape)) for name, x in self.unseen.items()},
         )
+        return stack, count
 
     def reading_size(self, n_examples: int) -> int:
         """A batch size for evaluation."""

@@ -6,7 +6,7 @@ element-wise operations, and everything else becomes a plain matrix product.
 
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -82,7 +82,7 @@ def multiply(a: Array, a_legs: Legs, b: Array, b_legs: Legs, legs: Legs) -> Arra
 
 
 @functools.cache
-def _bilinear(a_legs: Legs, b_legs: Legs, legs: Legs):  # noqa: ANN202
+def _bilinear(a_legs: Legs, b_legs: Legs, legs: Legs) -> Callable[[Inputs, None], tuple[Array, Array]]:
     def forward(inputs: Inputs, _: None) -> tuple[Array, Array, None]:
         return _multiply(inputs[0], a_legs, inputs[1], b_legs, legs), jnp.zeros(()), None
 
@@ -117,9 +117,10 @@ def _multiply(a: Array, a_legs: Legs, b: Array, b_legs: Legs, legs: Legs) -> Arr
         )
         out = jax.lax.optimization_barrier(out)
     elif k > m * n:  # a long sum: take all real products, and combine the few results
+        product = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
         left = arranged(a, a_legs, (*batch, None, *rows, *shared), (n_batch, parts * m, k))
         right = arranged(b, b_legs, (*batch, None, *columns, *shared), (n_batch, parts * n, k))
-        out = jnp.matmul(left, right.mT, precision=jax.lax.Precision.HIGHEST).reshape(
+        out = (product(left, right.mT) if batch else product(left[0], right[0].T)).reshape(
             n_batch, parts, m, parts, n
         )
         out = (

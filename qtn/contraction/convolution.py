@@ -17,10 +17,10 @@ from jaxtyping import Array, Float, Int
 
 from ..schemes import convolution_scheme, windows
 from .algebra import multiply, rescale_last
-from .general import BATCH, Network, contract, find_order
+from .general import BATCH, Network, contract, find_order, work
 from .planning import Distinct, Planner, Ragged, Rows, power_of_two, ranges
 
-_TOP_SITES = 8
+_FEW_SITES, _COSTLY = 8, 1e6
 _CHUNK_NUMBERS = 2**24  # a bucket that holds more is evaluated in chunks, one after another
 
 
@@ -37,34 +37,44 @@ class ConvolutionPlan(eqx.Module):
     )  # each layer's row of the filters; of the merges
 
 
+class _Top(NamedTuple):
+    """What is left to the general engine, and what a whole window then costs."""
+
+    sites: int
+    network: Network
+    boxes: tuple[tuple[bool, int], ...]  # whether each is a merge, and its layer
+    root: int
+    multiply_adds: float
+    entries: float  # of the tensors made on the way
+
+
 @functools.cache
-def _top(size: int) -> tuple[int, Network, tuple[tuple[bool, int], ...], int]:
-    """The number of sites left to the general engine, their network, its boxes as (is merge, layer), its root."""
-    sites = min(size, _TOP_SITES)
+def _top(size: int, dim: int) -> _Top:
+    """More sites allow a better order, but make a longer program: worth it only for costly windows."""
+    few = _top_of(size, dim, min(size, _FEW_SITES))
+    costly = size > _FEW_SITES and work(few.multiply_adds, few.entries) > _COSTLY
+    return _top_of(size, dim, 2 * _FEW_SITES) if costly else few
+
+
+def _top_of(size: int, dim: int, sites: int) -> _Top:
     first = (size // sites).bit_length() - 1
     scheme = convolution_scheme([""] * sites, [str(layer) for layer in range(first, size.bit_length() - 1)])
     bonds = [(f"bond {i}",) if first and 0 < i < sites else () for i in range(sites + 1)]
-    network = [(*bonds[i], i, *bonds[i + 1], BATCH) for i in range(sites)]
     boxes = scheme.boxes[sites:]
-    legs = (*network, *(box.outputs + box.inputs for box in boxes))
-    return sites, legs, tuple((box.table == "merges", int(box.key)) for box in boxes), scheme.outputs[0]
-
-
-@functools.cache
-def window_cost(size: int, dim: int) -> tuple[float, float]:
-    """The multiply-adds for one window, and the entries of the tensors made on the way."""
-    top, network, _, root = _top(size)
-    multiply_adds, entries, bond, sites = 0.0, float(size * dim), 1.0, size
-    while sites > top:
-        pairs = sites // 2 - 1
+    network = (
+        *((*bonds[i], i, *bonds[i + 1], BATCH) for i in range(sites)),
+        *(box.outputs + box.inputs for box in boxes),
+    )
+    legs = dict.fromkeys(leg for legs in network for leg in legs if leg != BATCH)
+    sizes = tuple((leg, dim**first if isinstance(leg, str) else dim) for leg in legs)
+    _, multiply_adds, entries = find_order(network, scheme.outputs, sizes)
+    entries = 2 * entries + size * dim
+    for layer in range(first):
+        pairs, bond = (size >> layer + 1) - 1, float(dim) ** layer
         multiply_adds += pairs * (bond**3 * dim**2 + bond**2 * dim**5)
         entries += pairs * bond**2 * (dim**2 + 2 * dim**3)
-        bond, sites = bond * dim, sites // 2
-    sizes = {
-        leg: int(bond) if isinstance(leg, str) else dim for legs in network for leg in legs if leg != BATCH
-    }
-    order = find_order(network, (root,), tuple(sizes.items()))
-    return multiply_adds + order.multiply_adds, entries + 2 * order.numbers
+    kinds = tuple((box.table == "merges", int(box.key)) for box in boxes)
+    return _Top(sites, network, kinds, scheme.outputs[0], multiply_adds, entries)
 
 
 class ConvolutionPlanner(Planner):
@@ -86,7 +96,7 @@ class ConvolutionPlanner(Planner):
         self._distinct = Distinct(self.words, n_words, len(lengths))
         self._buckets = {int(size): Ragged(counts * (self._sizes == size)) for size in np.unique(self._sizes)}
         self._parts, self._dim, self._window, self._layers = parts, dim, window, layers
-        costs = np.array([window_cost(size, dim) for size in self._buckets])
+        costs = np.array([_top(size, dim)[-2:] for size in self._buckets])
         multiply_adds, entries = costs[np.searchsorted(list(self._buckets), self._sizes)].T
         self.multiply_adds = multiply_adds * counts
         self._shared = counts * (self._sizes + 4.0 * parts * dim)
@@ -97,7 +107,7 @@ class ConvolutionPlanner(Planner):
 
     def advice(self, example: int, numbers: float) -> str:
         size = int(self._sizes[example])
-        while size > 1 and 2 * self._parts * window_cost(size, self._dim)[1] > numbers:
+        while size > 1 and 2 * self._parts * _top(size, self._dim).entries > numbers:
             size //= 2
         if self._window:
             return f"A window of up to {size} tokens would fit."
@@ -113,7 +123,7 @@ class ConvolutionPlanner(Planner):
 
     def _bucket(self, size: int, rows: Rows, first: np.ndarray, places: np.ndarray) -> Bucket:
         counts, room = self._buckets[size].counts[rows], self._buckets[size].room(rows)
-        most = power_of_two(_CHUNK_NUMBERS / (2 * self._parts * window_cost(size, self._dim)[1]))
+        most = power_of_two(_CHUNK_NUMBERS / (2 * self._parts * _top(size, self._dim).entries))
         chunks = math.ceil(room / most)
         lanes = math.ceil(room / chunks)
         cells = ranges(np.arange(len(rows)) * chunks * lanes, counts.sum(1))
@@ -189,7 +199,7 @@ def _contract(
     states: Float[Array, "parts dim size lanes"], layers: list[list[Array]], rescaled: bool
 ) -> tuple[Float[Array, "parts dim lanes"], Float[Array, " lanes"]]:
     size = states.shape[2]
-    top, network, boxes, root = _top(size)
+    top, network, boxes, root, _, _ = _top(size, states.shape[1])
     log_factor = jnp.zeros(states.shape[-1], states.dtype)
     if size == top:
         sites = jnp.unstack(states, axis=2)

@@ -5,7 +5,7 @@ It is plain JAX, so every transformation applies, but it compiles anew for each 
 
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import cotengrust
@@ -18,8 +18,8 @@ from .algebra import multiply, rescale_last
 BATCH = "batch"  # the last leg of the tensors that differ between examples
 Network = tuple[tuple[Hashable, ...], ...]
 
-_FEW_TENSORS = 12  # opt_einsum finds the optimal order at once
-_TRIALS = 256
+_FEW_TENSORS = 20  # up to here the optimal order is found at once
+_SEARCHES = 200
 _TYPICAL_BATCH = 64
 
 
@@ -31,6 +31,11 @@ class Order(NamedTuple):
     numbers: float  # the entries of all results, for each example
 
 
+def work(multiply_adds: float, numbers: float) -> float:
+    """An estimate of time: writing a number takes as long as about 30 multiply-adds."""
+    return multiply_adds + 30 * numbers
+
+
 @functools.cache
 def find_order(
     network: Network, outputs: tuple[Hashable, ...], sizes: tuple[tuple[Hashable, int], ...]
@@ -38,27 +43,37 @@ def find_order(
     """A cheap order. Work on tensors without the batch leg is shared by all examples, and counts for less."""
     size = dict(sizes) | {BATCH: _TYPICAL_BATCH}
     symbols = {leg: opt_einsum.get_symbol(i) for i, leg in enumerate(size)}
-    terms = [[symbols[leg] for leg in legs] for legs in network]
-    problem = terms, [symbols[leg] for leg in (*outputs, BATCH)], {symbols[leg]: size[leg] for leg in size}
-    if len(network) <= _FEW_TENSORS:
-        path = opt_einsum.paths.dynamic_programming([*map(set, terms)], set(problem[1]), problem[2])
-    else:
-        path, _ = cotengrust.optimize_random_greedy_track_flops(
-            *problem, ntrials=_TRIALS, seed=0, simplify=False
-        )
 
-    live, legs, steps = list(range(len(network))), list(network), []
+    def problem(*without: Hashable) -> tuple[list[list[str]], list[str], dict[str, int]]:
+        *terms, result = (
+            [symbols[leg] for leg in legs if leg not in without] for legs in (*network, (*outputs, BATCH))
+        )
+        return terms, result, {symbols[leg]: n for leg, n in size.items()}
+
+    if len(network) < 3:
+        paths = [[[0, 1]] * (len(network) - 1)]
+    elif len(network) <= _FEW_TENSORS:
+        paths = [cotengrust.optimize_optimal(*problem(), minimize="combo", simplify=False, use_ssa=True)]
+    else:  # a leg that most tensors share misleads the greedy search
+        search = functools.partial(cotengrust.optimize_random_greedy_track_flops, *problem(BATCH), 8)
+        seeds = range(max(1, min(_SEARCHES, 10_000 // len(network))))
+        paths = [search(seed=seed, simplify=False, use_ssa=True)[0] for seed in seeds]
+    return min((_order(path, network, size) for path in paths), key=lambda order: work(*order[1:]))
+
+
+def _order(path: list[list[int]], network: Network, size: dict[Hashable, int]) -> Order:
+    def entries(legs: Iterable[Hashable]) -> float:
+        return math.prod(float(size[leg]) for leg in legs) / _TYPICAL_BATCH
+
+    legs, steps = list(network), []
     multiply_adds = numbers = 0.0
-    for pair in (pair for pair in path if len(pair) == 2):
-        a, b = (live.pop(i) for i in sorted(pair, reverse=True))
+    for pair in path:
+        a, b = sorted(pair, key=lambda node: entries(legs[node]))
         both = dict.fromkeys((*legs[a], *legs[b]))
         kept = [leg for leg in both if leg != BATCH and (leg in legs[a]) != (leg in legs[b])]
-        result = (*(kept if live else outputs), *([BATCH] if BATCH in both else []))
-        multiply_adds += math.prod(float(size[leg]) for leg in both) / _TYPICAL_BATCH
-        numbers += math.prod(float(size[leg]) for leg in result) / _TYPICAL_BATCH
-        live.append(len(legs))
-        legs.append(result)
-        steps.append((a, b, result))
+        legs.append((*kept, BATCH) if BATCH in both else tuple(kept))
+        steps.append((a, b, legs[-1]))
+        multiply_adds, numbers = multiply_adds + entries(both), numbers + entries(legs[-1])
     return Order(tuple(steps), multiply_adds, numbers)
 
 
