@@ -1,5 +1,6 @@
 """From a scheme with angles to a program on qubits."""
 
+import functools
 import itertools
 from collections import deque
 from collections.abc import Callable
@@ -16,6 +17,12 @@ Binding = Callable[[Box], tuple[Circuit, Float[np.ndarray, " angles"]]]
 CLASSIFIER = Box("classifier", "shared", (), ())
 
 _BELL_EFFECT = Circuit(2, [Gate("CX", (0, 1)), Gate("H", 0)])
+
+
+def remembered(bind: Binding) -> Binding:
+    """The same binding, which looks each table's key up once."""
+    by_key = functools.cache(lambda table, key: bind(Box(table, key, (), ())))
+    return lambda box: by_key(box.table, box.key)
 
 
 def lower_sequence(scheme: Scheme, bind: Binding, qubits: int, postselect: bool, n_classes: int) -> Program:
@@ -69,15 +76,16 @@ def _effects(scheme: Scheme) -> set[int]:
         [j for wire in box.outputs for j in holders[wire] if j != i] for i, box in enumerate(scheme.boxes)
     ]
     effects: set[int] = set()
-    seen = {holders[wire][0] for wire in scheme.outputs}
-    queue = deque(sorted(seen))
-    while queue:
-        for box in neighbours[queue.popleft()]:
-            if box not in seen:
-                seen.add(box)
-                queue.append(box)
-                if effects.isdisjoint(neighbours[box]):
-                    effects.add(box)
+    measured = {holders[wire][0] for wire in scheme.outputs}
+    seen: set[int] = set()
+    for first in (*sorted(measured), *range(len(scheme.boxes))):
+        queue = deque([first])
+        while queue:
+            if (node := queue.popleft()) not in seen:
+                seen.add(node)
+                queue += neighbours[node]
+                if node not in measured and effects.isdisjoint(neighbours[node]):
+                    effects.add(node)
     return effects
 
 

@@ -42,12 +42,9 @@ def estimate(results: Results, classes: Sequence[str], n_circuits: int, confiden
     Intervals are Clopper and Pearson's. With several circuits, each is taken to have kept as few shots as
     the one that kept fewest, which errs on the wide side.
     """
-    results = [results] if isinstance(results, BackendResult) else list(results)
-    if len(results) != n_circuits:
-        raise ValueError(f"Expected {n_circuits} result(s), one per circuit in order; got {len(results)}.")
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1; got {confidence!r}.")
-    tallies = np.array([_tally(result, len(classes)) for result in results])
+    tallies = tally(results, len(classes), n_circuits)
     counts = tallies[:, :-1]
     kept = counts.sum(axis=1, keepdims=True)
     if not kept.all():
@@ -75,8 +72,15 @@ def estimate(results: Results, classes: Sequence[str], n_circuits: int, confiden
     )
 
 
+def tally(results: Results, n_classes: int, n_circuits: int) -> Int[np.ndarray, "circuits classes+1"]:
+    """For each circuit the shots that gave each class, and last those that do not count."""
+    results = [results] if isinstance(results, BackendResult) else list(results)
+    if len(results) != n_circuits:
+        raise ValueError(f"Expected {n_circuits} result(s), one per circuit in order; got {len(results)}.")
+    return np.array([_tally(result, n_classes) for result in results])
+
+
 def _tally(result: BackendResult, n_classes: int) -> Int[np.ndarray, " classes+1"]:
-    """The shots that gave each class, and last those that do not count."""
     label = sorted(bit for bit in result.c_bits if bit.reg_name == LABEL)
     checks = [bit for bit in result.c_bits if bit.reg_name.startswith(CHECK)]
     if 2 ** len(label) < n_classes:
@@ -84,8 +88,8 @@ def _tally(result: BackendResult, n_classes: int) -> Int[np.ndarray, " classes+1
             f"A result has {len(label)} bit(s) in a register {LABEL!r}, too few for {n_classes} classes. "
             "Pass the results of this export's circuits."
         )
-    tally = np.zeros(n_classes + 1, int)
+    shots = np.zeros(n_classes + 1, int)
     for bits, count in result.get_counts(label + checks).items():
         outcome = sum(int(bit) << place for place, bit in enumerate(reversed(bits[: len(label)])))
-        tally[n_classes if any(bits[len(label) :]) else min(outcome, n_classes)] += count
-    return tally
+        shots[n_classes if any(bits[len(label) :]) else min(outcome, n_classes)] += count
+    return shots

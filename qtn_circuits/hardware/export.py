@@ -9,13 +9,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import Float
+from pytket.backends.backendresult import BackendResult
 from pytket.circuit import Circuit
 
+from ..outcomes import Outcomes, outcomes
 from ..program import Program
 from . import formats, nexus
 from .devices import LOCAL_EMULATOR, MAX_SHOTS, check_fits, offline_backend
-from .estimate import Estimate, Results, estimate
+from .estimate import Estimate, Results, estimate, tally
 from .native import compile_steps
 from .schedule import narrow_order
 from .steps import Step, lower, place, to_pytket
@@ -38,10 +40,26 @@ class Export:
     classes: tuple[str, ...]
     device: str | None
     compiled: bool
-    postselect: bool
-    exact: Float[np.ndarray, "circuits classes"] = field(repr=False)
-    log_success: Float[np.ndarray, " circuits"] = field(repr=False)
+    programs: tuple[Program, ...] = field(repr=False)
     sizes: list[Size] = field(repr=False)
+
+    @cached_property
+    def _outcomes(self) -> Outcomes:
+        """Contracted on first use, so that a circuit too large to simulate can still be exported."""
+        result = outcomes(self.programs)
+        if not np.isfinite(result.log_success).all():
+            raise ValueError("No shot of this input can count. Use another input, or the discard effect.")
+        return result
+
+    @property
+    def exact(self) -> Float[np.ndarray, "circuits classes"]:
+        """Each circuit's exact class probabilities."""
+        return self._outcomes.probabilities
+
+    @property
+    def log_success(self) -> Float[np.ndarray, " circuits"]:
+        """The log of the chance that a shot of each circuit counts."""
+        return self._outcomes.log_success
 
     @property
     def probabilities(self) -> Float[np.ndarray, " classes"]:
@@ -61,7 +79,7 @@ class Export:
             self.log_success,
             device=self.device,
             compiled=self.compiled,
-            postselect=self.postselect,
+            postselect=self.programs[0].postselect,
             shots=shots,
             error=error,
         )
@@ -69,6 +87,11 @@ class Export:
     def estimate(self, results: Results, *, confidence: float = 0.95) -> Estimate:
         """Class probabilities with error bars, from one pytket result per circuit, in order."""
         return estimate(results, self.classes, len(self.circuits), confidence)
+
+    def shares(self, results: Results) -> Float[np.ndarray, "circuits classes"]:
+        """Each class's share of all the shots of each circuit, which is what `qtn.parameter_shift` needs."""
+        shots = tally(results, len(self.classes), len(self.circuits))
+        return shots[:, :-1] / shots.sum(axis=1, keepdims=True)
 
     def qasm(self) -> list[str]:
         """Each circuit as OpenQASM 2 in Quantinuum's dialect."""
@@ -104,21 +127,24 @@ class Export:
         return list(files)
 
     def emulate(self, shots: int = _SHOTS, seed: int = 0, *, confidence: float = 0.95) -> Estimate:
-        """Run each circuit on the local, noiseless emulator H2-1LE, and estimate from the counts."""
+        """Class probabilities with error bars, from the local emulator."""
+        return self.estimate(self.sample(shots, seed), confidence=confidence)
+
+    def sample(self, shots: int = _SHOTS, seed: int = 0) -> list[BackendResult]:
+        """Run each circuit on the local, noiseless emulator H2-1LE."""
         check_shots(shots)
         if find_spec("pytket_pecos") is None:
             raise ImportError('The emulator needs PECOS: run pip install ".[emulator]" in a clone.')
-        if self.summary.qubits > _EMULATOR_QUBITS:
+        if (qubits := max(size.qubits for size in self.sizes)) > _EMULATOR_QUBITS:
             raise ValueError(
-                f"The emulator takes up to {_EMULATOR_QUBITS} qubits; got {self.summary.qubits}. "
+                f"The emulator takes up to {_EMULATOR_QUBITS} qubits; got {qubits}. "
                 "Export with qubit reuse, or use a shorter input."
             )
         backend = offline_backend(LOCAL_EMULATOR)
         native = self.circuits if self.compiled else backend.get_compiled_circuits(self.circuits, 1)
         # The backend counts seeds up from circuit to circuit, so neighbouring seeds would share samples.
         start = int(np.random.default_rng(seed).integers(2**31))
-        results = backend.run_circuits(native, n_shots=int(shots), seed=start)
-        return self.estimate(results, confidence=confidence)
+        return backend.run_circuits(native, n_shots=int(shots), seed=start)
 
     def submit(
         self, path: str | os.PathLike[str], *, shots: int, max_cost: float, project: str = "qtn"
@@ -148,28 +174,21 @@ class Export:
 def export_programs(
     programs: Sequence[Program],
     *,
-    classes: Sequence[str],
-    exact: Float[ArrayLike, "programs classes"],
-    log_success: Float[ArrayLike, " programs"],
+    classes: Sequence[object],
     reuse: bool = True,
     device: str | None = None,
     feed_forward: bool = False,
 ) -> Export:
     """One pytket circuit for each of an input's programs. No host is contacted.
 
-    `exact` holds each program's normalised probabilities, and `log_success` the log of the chance that one of
-    its shots counts. A `device` or `feed_forward` has the circuits compiled to native gates.
+    A `device` or `feed_forward` has the circuits compiled to native gates.
     """
-    exact, log_success = np.asarray(exact, np.float64), np.asarray(log_success, np.float64)
-    if not programs or exact.shape != (len(programs), len(classes)) or log_success.shape != exact.shape[:1]:
+    if (counts := {program.n_classes for program in programs}) != {len(classes)}:
         raise ValueError(
-            f"Expected a row of {len(classes)} probabilities and a log_success for each of one or more "
-            f"programs; got shapes {exact.shape} and {log_success.shape} for {len(programs)}."
+            f"Expected one or more programs of {len(classes)} classes, one per name; got {sorted(counts)}."
         )
     if not all(np.isfinite(block.angles).all() for program in programs for block in program.blocks):
         raise ValueError("Some angles are not finite. Export a model whose training did not diverge.")
-    if not (np.isfinite(exact).all() and np.isfinite(log_success).all()):
-        raise ValueError("No shot of this input can count. Use another input, or the discard effect.")
 
     lowered = [lower(program, narrow_order(program) if reuse else program.blocks) for program in programs]
     placed = [place(steps, reuse=reuse) for steps in lowered]
@@ -184,8 +203,6 @@ def export_programs(
         classes=tuple(map(str, classes)),
         device=device,
         compiled=compiled,
-        postselect=programs[0].postselect,
-        exact=exact,
-        log_success=np.minimum(log_success, 0.0),
+        programs=tuple(programs),
         sizes=[Size.of(new, None if compiled else old) for new, old in zip(placed, lowered, strict=True)],
     )
