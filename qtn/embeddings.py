@@ -117,7 +117,7 @@ class Embedding:
     def _reduced(self, vectors: Float[np.ndarray, "words features"]) -> Float[np.ndarray, "words kept"]:
         if vectors.shape[1] != len(self.mean):
             raise ValueError(
-                f"{self.source} has vectors of {vectors.shape[1]} numbers; the model was trained on {len(self.mean)}."
+                f"{self.source} has vectors of {vectors.shape[1]} numbers; the model needs {len(self.mean)}."
             )
         return np.nan_to_num(vectors - self.mean) @ np.array(self.components)
 

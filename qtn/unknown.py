@@ -76,7 +76,7 @@ class EmbedRaw(UnknownWords):
 
 @dataclass(frozen=True)
 class EmbedNN(UnknownWords):
-    """A perceptron with one hidden layer maps the word's reduced embedding to what training would have made."""
+    """A perceptron with one hidden layer maps a reduced embedding to what training would have made of it."""
 
     embedding: Embedding
     hidden: Matrix  # the last row of each layer is its bias

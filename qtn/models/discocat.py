@@ -1,5 +1,6 @@
 """DisCoCat (Khatri 2022, chapters 3 and 4): word states joined by the cups of a pregroup diagram."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from qtn_circuits import Ansatz, Circuit, Gate, Program, Scheme, named_ansatz
 from qtn_circuits.lowering import Binding, lower_states
+from qtn_circuits.search import search
 from qtn_parse import REWRITES, AbstractParser, Diagram, Tokenizer, Word, split_type
 
 from .. import memory
@@ -36,6 +38,8 @@ from .settings import (
 )
 from .tables import Lookup, Table
 from .text import TextModel
+
+_WIDEST_COPY = 6  # qubits; beyond it the search is slow and seldom succeeds
 
 
 class DisCoCat(TextModel):
@@ -81,9 +85,10 @@ class DisCoCat(TextModel):
         self.tokenizer, self.parser, self.unknown = tokenizer or Tokenizer(), parser, None
         pairs, train = train.second is not None, self._prepared(all_sentences(train))
         self.output_type = common_output(train, None)
-        if 2 ** self._width(self.output_type) < (2 if pairs else len(self.class_names)):
+        width = self._width(self.output_type)
+        if 2**width < (2 if pairs else len(self.class_names)):
             raise ValueError(
-                f"The output type {' '.join(self.output_type)!r} has {self._width(self.output_type)} qubit(s), "
+                f"The output type {' '.join(self.output_type)!r} has {width} qubit(s), "
                 f"too few for {len(self.class_names)} classes. Give that type more qubits."
             )
         counts: Counter[tuple[str, str]] = Counter()
@@ -173,7 +178,7 @@ class DisCoCat(TextModel):
         return dict(self.type_ansatze)[which].circuit(self._width(which.split()))
 
     def _start(self, table: Table) -> Float[np.ndarray, " angles"]:
-        return start.copy_state(table.circuit).angles
+        return _neutral(table.circuit)
 
     def _prepared(self, data: Dataset) -> Dataset:
         data = self._single(data)
@@ -241,6 +246,22 @@ class DisCoCat(TextModel):
         return assemble(
             cls, **fields, tables=tables, angles={name: angles for name, (_, angles) in read.items()}
         )
+
+
+@functools.cache
+def _neutral(circuit: Circuit) -> Float[np.ndarray, " angles"]:
+    """A word that favours no class: |0..0> + |1..1> where the circuit reaches it, and else |+..+>.
+
+    Real, positive amplitudes are preferred, because no sentence's can then cancel.
+    """
+    if circuit.n_qubits <= _WIDEST_COPY:
+        zero, ones = np.eye(2**circuit.n_qubits)[[0, -1], None]
+        found = search(circuit, zero, (zero + ones) / np.sqrt(2), "common")
+        if found.exact or (found := start.copy_state(circuit)).exact:
+            return found.angles
+    rotations = [gate for gate in circuit.gates if gate.is_rotation]
+    first = [gate.name == "Ry" and rotations.index(gate) == i for i, gate in enumerate(rotations)]
+    return np.array(first) * np.pi / 2
 
 
 def _checked_qubits(qubits: int | Mapping[str, int]) -> tuple[tuple[str, int], ...]:

@@ -32,8 +32,8 @@ class Pairs(Model):
         encoder: any model of single texts, made from the training pairs.
         train: the training pairs.
         comparison: "fidelity" is Tr(rho sigma) / sqrt(Tr rho^2 Tr sigma^2), for any width. "circuit" is the
-            thesis's C_eq on one qubit: it weighs |<a|b>|^2 against |<a|X|b>|^2, so |+> matches itself by half.
-        key: seeds the spread of the words. An encoder starts with all its words alike, and so all pairs equal.
+            thesis's C_eq on one qubit: it weighs |<a|b>|^2 against |<a|X|b>|^2, so |+> half matches itself.
+        key: seeds the spread of the words. An encoder starts with its words alike, and so all pairs equal.
     """
 
     encoder: TextModel
@@ -107,7 +107,8 @@ def single(model: Model, what: str) -> TextModel:
     """The model, if it reads single texts."""
     if not isinstance(model, TextModel):
         raise ValueError(
-            f"A model of pairs compares two states in simulation, so {what} takes its `encoder`, one text at a time."
+            f"A model of pairs compares two states in simulation, so {what} takes its `encoder`, "
+            "one text at a time."
         )
     return model
 

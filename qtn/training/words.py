@@ -61,8 +61,8 @@ def with_unknown_words(model: AnyModel, strategy: str, *, key: PRNGKeyArray) -> 
     """The trained model with another way to read words that it has no angles for.
 
     Args:
-        strategy: "default" (the unknown token), "zero", "random", "embed-raw" or "embed-nn". The last two need
-            a model from `start_from_embeddings`; the others make it forget its embedding.
+        strategy: "default" (the unknown token), "zero", "random", "embed-raw" or "embed-nn". The last two
+            need a model from `start_from_embeddings`; the others make it forget its embedding.
         key: seeds "random" and "embed-nn".
     """
     encoder, rng = encoder_of(model), start.generator(key)

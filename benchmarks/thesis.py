@@ -1,0 +1,190 @@
+"""The experiments of Khatri's thesis (2022). Prints one JSON line for each cell, with accuracies from 0 to 1.
+
+    python benchmarks/thesis.py --data DIR defaults tables paraphrase unknown
+
+DIR has the folders mc and rp (each with a lexicon.txt), sick_ccg, mrpc and clickbait_reduced.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+import qtn
+from qtn.models.pairs import COMPARISONS
+from qtn.training.words import STRATEGY_NAMES
+from qtn_circuits import IQP, Sim14, Sim15
+from qtn_parse import LexiconParser, Tokenizer
+
+RP_QUBITS = {"n": 1, "s": 0}
+RP_NOTE = "the parse alone determines the label; the thesis names the two labels the other way round"
+
+# The thesis's tables 4.4 and 4.5: (task, q_n, layers) -> train, then test accuracy of IQP, Sim14 and Sim15.
+THESIS = {
+    ("mc", 1, 1): (0.904, 1.000, 1.000, 0.821, 1.000, 1.000),
+    ("mc", 1, 2): (0.973, 1.000, 0.997, 0.943, 1.000, 0.986),
+    ("mc", 1, 3): (1.000, 0.994, 1.000, 0.993, 1.000, 1.000),
+    ("mc", 1, 4): (0.997, 1.000, 1.000, 0.971, 1.000, 1.000),
+    ("mc", 2, 1): (0.934, 1.000, 0.982, 0.857, 0.986, 0.871),
+    ("mc", 2, 2): (0.988, 0.997, 0.997, 0.907, 0.971, 0.986),
+    ("mc", 2, 3): (0.997, 1.000, 1.000, 0.943, 1.000, 1.000),
+    ("mc", 2, 4): (1.000, 0.991, 0.997, 0.900, 1.000, 0.993),
+    ("mc", 3, 1): (0.976, 0.976, 1.000, 0.886, 0.971, 0.950),
+    ("mc", 3, 2): (1.000, 0.997, 0.979, 0.886, 0.971, 0.900),
+    ("mc", 3, 3): (1.000, 0.991, 0.916, 0.943, 0.964, 0.857),
+    ("mc", 3, 4): (0.997, 0.934, 0.797, 0.929, 0.907, 0.764),
+    ("rp", 1, 1): (0.930, 0.986, 0.989, 0.845, 0.910, 0.929),
+    ("rp", 1, 2): (0.983, 0.986, 0.992, 0.890, 0.897, 0.910),
+    ("rp", 1, 3): (0.980, 0.986, 0.994, 0.903, 0.910, 0.910),
+    ("rp", 1, 4): (0.989, 0.994, 0.980, 0.923, 0.942, 0.890),
+}
+
+
+def cell(accuracies, **settings):
+    note = {"note": RP_NOTE} if settings["task"] == "rp" else {}
+    mean, deviation = (round(float(f(accuracies)), 4) for f in (np.mean, np.std))
+    return {**settings, "test_mean": mean, "test_deviation": deviation, "runs": len(accuracies), **note}
+
+
+def splits(folder):
+    """Train, validation and test data; None for a split that the folder lacks."""
+    paths = (next(folder.glob(f"{name}.jsonl*"), None) for name in ("train", "val", "test"))
+    return [path and qtn.read_dataset(path) for path in paths]
+
+
+def discocat(args, task, train, key, **settings):
+    parser = LexiconParser.from_file(args.data / task / "lexicon.txt")
+    standard = {"qubits": RP_QUBITS, "ansatz": Sim14(layers=4)} if task == "rp" else {}
+    return qtn.DisCoCat(train, parser=parser, key=key, **standard | settings)
+
+
+def keys(args):
+    return map(jax.random.key, range(args.seeds))
+
+
+def trained(args, model, train, val, key):
+    return qtn.fit(model, train, val, key=key, epochs=args.epochs).model
+
+
+def defaults(args):
+    for task in ("mc", "rp"):
+        train, val, test = splits(args.data / task)
+        models = (trained(args, discocat(args, task, train, key), train, val, key) for key in keys(args))
+        yield cell([qtn.evaluate(model, test).accuracy for model in models], task=task)
+
+
+def spsa_accuracies(model, train, test, seeds, epochs):
+    """The last epoch's train and test accuracies for each seed, from uniformly random angles."""
+    batches = [next(model.batches(data, len(data))) for data in (train, test)]
+    optimizer = qtn.spsa()
+
+    def loss(angles):
+        return qtn.cross_entropy(model.with_angles(angles).log_proba(batches[0]), batches[0])
+
+    def epoch(carry, _):
+        angles, state = carry
+        updates, state = optimizer.update(None, state, angles, value_fn=loss)
+        return (optax.apply_updates(angles, updates), state), None
+
+    def run(angles, seed):
+        carry = angles, optimizer.init(angles)._replace(seed=seed)
+        last = model.with_angles(jax.lax.scan(epoch, carry, length=epochs)[0][0])
+        return [jnp.mean(last.log_proba(batch).argmax(1) == batch.labels) for batch in batches]
+
+    rng = np.random.default_rng(0)
+    starts = jax.tree.map(lambda x: rng.uniform(0, 2 * np.pi, (seeds, *x.shape)), model.angles)
+    return jax.device_get(jax.jit(jax.vmap(run))(starts, np.arange(seeds, dtype=np.uint32)))
+
+
+def tables(args):
+    for (task, q_n, layers), figures in THESIS.items():
+        train, _, test = splits(args.data / task)
+        vocabulary = qtn.Dataset(train.texts + test.texts)  # words that only the test has stay random
+        qubits = RP_QUBITS if task == "rp" else {"n": q_n, "s": 1}
+        ansatze = IQP(layers=2 * layers, closing_hadamards=False), Sim14(layers=layers), Sim15(layers=layers)
+        for i, ansatz in enumerate(ansatze):
+            model = discocat(args, task, vocabulary, jax.random.key(0), qubits=qubits, ansatz=ansatz)
+            on_train, on_test = spsa_accuracies(model, train, test, args.seeds, args.epochs or 1000)
+            row = cell(on_test, task=task, q_n=q_n, layers=layers, ansatz=type(ansatz).__name__)
+            thesis = {"thesis_train": figures[i], "thesis_test": figures[3 + i]}
+            yield row | {"train_mean": round(float(on_train.mean()), 4)} | thesis
+            jax.clear_caches()
+
+
+def sick(folder):
+    """Relatedness of 4 or more counts as a paraphrase. The splits have 300, 100 and 100 pairs."""
+    rows = map(json.loads, (folder / "pairs.jsonl").read_text(encoding="utf-8").splitlines())
+    sentences = qtn.read_dataset(folder / "depccg.jsonl.gz")
+    pairs = sentences[::2].replace(
+        second=sentences[1::2], labels=[int(row["relatedness"] >= 4) for row in rows]
+    )
+    return pairs[:300], pairs[300:400], pairs[400:]
+
+
+def overlaps(pairs):
+    """The Jaccard index of each pair's sets of words."""
+    first, second = (
+        [set(Tokenizer().split(text.lower())) for text in side.texts] for side in (pairs, pairs.second)
+    )
+    return np.array([len(a & b) / len(a | b) for a, b in zip(first, second, strict=True)])
+
+
+def baselines(task, train, test):
+    labels, truth, seen = np.array(train.labels), np.array(test.labels), overlaps(train)
+    threshold = max(np.unique(seen), key=lambda least: np.mean((seen >= least) == labels))
+    yield cell([np.mean(truth == np.bincount(labels).argmax())], task=task, model="majority class")
+    yield cell([np.mean((overlaps(test) >= threshold) == truth)], task=task, model="word overlap")
+
+
+def paraphrase(args):
+    for task, (train, val, test), encoders in (
+        ("sick", sick(args.data / "sick_ccg"), [qtn.DisCoCat]),
+        ("mrpc", splits(args.data / "mrpc"), [qtn.TTN, qtn.PTN]),
+    ):
+        yield from baselines(task, train, test)
+        for encoder in encoders:
+            for comparison in COMPARISONS:
+                accuracies = []
+                for key in keys(args):
+                    model = qtn.Pairs(encoder(train, key=key), train, comparison=comparison, key=key)
+                    accuracies.append(qtn.evaluate(trained(args, model, train, val, key), test).accuracy)
+                yield cell(accuracies, task=task, model=model.name, comparison=comparison)
+
+
+def unknown(args):
+    for task in ("rp", "clickbait_reduced"):
+        train, val, test = splits(args.data / task)
+        accuracies = defaultdict(list)
+        for key in keys(args):
+            model = discocat(args, task, train, key) if task == "rp" else qtn.STN(train, key=key)
+            model = qtn.start_from_embeddings(model, args.embeddings)
+            # Training under "default" also trains the unknown token, so one run serves all five strategies.
+            best = trained(args, qtn.with_unknown_words(model, "default", key=key), train, val, key)
+            for strategy in STRATEGY_NAMES:
+                reader = qtn.with_unknown_words(model.with_angles(best.angles), strategy, key=key)
+                accuracies[strategy].append(qtn.evaluate(reader, test).accuracy)
+        for strategy, values in accuracies.items():
+            yield cell(values, task=task, model=model.name, strategy=strategy)
+
+
+def main():
+    sections = {section.__name__: section for section in (defaults, tables, paraphrase, unknown)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="+", choices=sections)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--epochs", type=int, help="fewer, for a quick look")
+    parser.add_argument("--embeddings", default="sentence-transformers/all-MiniLM-L6-v2")
+    args = parser.parse_args()
+    for name in args.sections:
+        for row in sections[name](args):
+            print(json.dumps({"section": name, **row}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
