@@ -37,7 +37,7 @@ def export(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make circuits for Quantinuum's ion traps, offline, and say what they cost."""
+    """Make and price circuits for Quantinuum's ion traps, offline."""
     from qtn_circuits.hardware import plot_samples
 
     if emulate and out is None:

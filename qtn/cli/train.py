@@ -13,8 +13,6 @@ from .inputs import Layout, choose_parser
 from .options import argument, flag, option
 from .terminal import note, show_fields, show_json
 
-_UNKNOWN = ("default", "zero", "random", "embed-raw", "embed-nn")
-
 
 def train(
     data: Annotated[Path, argument("DATA", "A data file, or a folder of train, val and test files.")],
@@ -50,7 +48,9 @@ def train(
     embeddings: Annotated[
         str | None, option("Start from a fastText or GloVe file, or a Hugging Face model.", "SOURCE")
     ] = None,
-    unknown: Annotated[str, option(f"For unseen words: {', '.join(_UNKNOWN)}.", "NAME")] = "default",
+    unknown: Annotated[
+        str | None, option("For unseen words: default, zero, random, embed-raw or embed-nn.", "NAME")
+    ] = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     tree_column: options.TreeColumn = None,
@@ -67,17 +67,22 @@ def train(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train a model, and save it as it was at its best on validation data."""
+    """Train a model, and save its best epoch."""
     import jax
 
     from ..data import find_splits
     from ..models.settings import one_of
     from ..training.fit import VAL_SHARE
     from ..training.runs import check_folder
+    from ..training.words import STRATEGY_NAMES
 
     if resume and overwrite:
         raise ValueError("Give either --resume or --overwrite, not both.")
-    if one_of(unknown, "--unknown", _UNKNOWN).startswith("embed") and embeddings is None:
+    if (
+        unknown is not None
+        and one_of(unknown, "--unknown", STRATEGY_NAMES).startswith("embed")
+        and not embeddings
+    ):
         raise ValueError(f"--unknown {unknown} needs --embeddings.")
     check_folder(out, resume, overwrite)
     design = Design(
@@ -132,7 +137,7 @@ def train(
         progress=True,
     )
     best, val_accuracy = result.model, result.val_accuracy
-    if unknown != "default":
+    if unknown is not None:
         best = qtn.with_unknown_words(best, unknown, key=unknown_key)
         qtn.save(best, out)
         val_accuracy = qtn.evaluate(best, splits["val"]).accuracy

@@ -1,0 +1,47 @@
+import json
+
+import jax
+import numpy as np
+import pytest
+from pytket import Circuit
+
+import qtn
+
+
+@pytest.fixture(autouse=True)
+def saved(here):
+    words = {"fine": [0.3, 1.0, 0.2], "dull": [2.0, 0.4, 1.1], "film": [0.9, 0.1, 2.2]}
+    data = qtn.Dataset(["fine film", "dull film"], ["pos", "neg"])
+    plain = qtn.PTN(data, effect="discard", key=jax.random.key(0)).to_dict()
+    plain["angles"]["words"] |= words
+    qtn.save(qtn.from_dict(plain), "model.safetensors")
+    (here / "inputs.txt").write_text("fine film\ndull film\n")
+
+
+def test_a_text_becomes_files_that_are_replaced_only_when_asked(cli, here):
+    command = "export", "model.safetensors", "fine dull film", "--out", "out"
+    (narrow,) = cli.json(*command, "--device", "H2-1", "--shots", 50)
+    assert (narrow["qubits"], narrow["shots"], narrow["device"]) == (2, 50, "H2-1")
+    assert (here / "out/circuit-0.qasm").read_text().startswith("OPENQASM")
+    assert "--overwrite" in cli.error(*command)
+    assert "P(pos)" in cli.text(*command, "--no-reuse", "--overwrite")
+    assert Circuit.from_dict(json.loads((here / "out/circuit-0.json").read_text())).n_qubits == 3
+
+
+def test_emulated_samples_match_the_model(cli, here):
+    pytest.importorskip("pytket_pecos")
+    command = "export", "model.safetensors", "--file", "inputs.txt", "--emulate", "--out", "out"
+    rows = cli.json(*command)
+    exact = [row["probabilities"] for row in cli.json("predict", "model.safetensors", "inputs.txt")]
+    np.testing.assert_allclose([row["probabilities"] for row in rows], exact, atol=1e-5)
+    np.testing.assert_allclose([row["sampled"] for row in rows], exact, atol=0.12)
+    assert sorted(path.name for path in (here / "out").iterdir()) == ["input-1", "input-2", "samples.png"]
+    assert "sampled" in cli.text(*command, "--overwrite", "--shots", 5)
+
+
+def test_bad_requests_write_nothing(cli, here):
+    command = "export", "model.safetensors", "--out", "out"
+    assert "'H9'" in cli.error(*command, "fine film", "--device", "H9")
+    assert "either" in cli.error(*command)
+    assert "either" in cli.error(*command, "fine film", "--file", "inputs.txt")
+    assert not (here / "out").exists()
