@@ -26,7 +26,8 @@ def contract(
     The batch has one row, unless `words` gives other rows of the table "words" for the scheme's tokens.
     """
     model = single(model, "contract")
-    lookup, tensors = model.lookup(), {}
+    lookup = model.lookup()
+    tensors: dict[Box, Array] = {}
     tables = {
         name: [box for box in scheme.boxes if box.table == name]
         for name in {box.table for box in scheme.boxes}

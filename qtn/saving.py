@@ -31,7 +31,7 @@ PathLike = str | os.PathLike[str]
 
 def sequence_models() -> dict[str, tuple[type[SequenceModel], str]]:
     """Each species by name, users' own too, with its class and its sharing."""
-    classes = [SequenceModel]
+    classes: list[Any] = [SequenceModel]
     for cls in classes:
         classes += cls.__subclasses__()
     final = (cls for cls in classes if not cls.__abstractmethods__ and not cls.__abstractvars__)

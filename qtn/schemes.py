@@ -13,7 +13,7 @@ from qtn_parse import Diagram, Tree, Word, split_type
 
 
 class Merges(NamedTuple):
-    """A binary tree over n tokens: token i is node i, merge j is node n + j, and the last merge is the root."""
+    """A binary tree over n tokens: token i is node i, merge j is node n + j, and the last is the root."""
 
     children: Int[np.ndarray, "merges 2"]
     heights: Int[np.ndarray, " merges"]
@@ -93,10 +93,10 @@ def convolution_scheme(tokens: Sequence[str], keys: Sequence[str]) -> Scheme:
 
 
 class Windows(NamedTuple):
-    """How a CTN reads inputs: `count` windows of `size` tokens, the first starting `left` pads early."""
+    """How a CTN reads inputs: `number` windows of `size` tokens, the first starting `left` pads early."""
 
     size: Int[np.ndarray, "*inputs"]
-    count: Int[np.ndarray, "*inputs"]
+    number: Int[np.ndarray, "*inputs"]
     left: Int[np.ndarray, "*inputs"]
 
 

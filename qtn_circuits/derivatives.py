@@ -37,11 +37,11 @@ def with_reverse(
         known, structure = jax.tree.flatten((*primals, saved))
 
         def push(known: Sequence[Array], tangents: Sequence[Array]) -> Array:
-            inputs, plan, _ = structure.unflatten(known)
+            inputs, plan, _ = jax.tree.unflatten(structure, known)
             return jax.jvp(lambda *inputs: forward(inputs, plan)[0], inputs, tuple(tangents))[1]
 
         def pull(known: Sequence[Array], cotangent: Array) -> Inputs:
-            inputs, plan, saved = structure.unflatten(known)
+            inputs, plan, saved = jax.tree.unflatten(structure, known)
             return reverse(inputs, plan, saved, cotangent)
 
         tangent = _tangent.bind(*known, *tangents[0], push=push, pull=pull, n=len(known), shape=output.shape)
@@ -55,9 +55,9 @@ def _evaluate(*args: Array, push: Callable, n: int, **_: Any) -> Array:
 
 
 def _transpose(cotangent: Array, *args: Any, pull: Callable, n: int, **_: Any) -> list[Array | None]:
-    pulled = pull(args[:n], ad.instantiate_zeros(cotangent))
-    return [None] * n + [
-        x if ad.is_undefined_primal(arg) else None for x, arg in zip(pulled, args[n:], strict=True)
+    pulled = tuple(pull(args[:n], ad.instantiate_zeros(cotangent)))
+    return [
+        x if ad.is_undefined_primal(arg) else None for x, arg in zip((None,) * n + pulled, args, strict=True)
     ]
 
 

@@ -76,8 +76,8 @@ class CTN(ConvolutionalModel):
     See `SequenceModel` for the arguments.
     """
 
-    @property
-    def window(self) -> None:
+    @property  # type: ignore[misc]
+    def window(self) -> None:  # type: ignore[override]
         return None
 
 
@@ -98,7 +98,7 @@ class CTNS(ConvolutionalModel):
 
     def __init__(self, train: Dataset, *, window: int = 4, **settings: Any) -> None:
         self.window = _checked_window(window)
-        super().__init__(train, **settings)
+        SequenceModel.__init__(self, train, **settings)
 
     def _mixable(self, state: Array) -> Array:
         return state if state.ndim == 3 else state[:, :, None] * state[:, None].conj()

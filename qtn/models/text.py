@@ -137,7 +137,7 @@ class TextModel(Model):
             angles[list(words)] = self.unknown.angles(list(words.values()), angles[0])
         return angles
 
-    def _starts(self) -> dict[str, Float[np.ndarray, "rows angles"]]:
+    def _starts(self) -> dict[str, Float[np.ndarray | Array, "rows angles"]]:
         return {table.name: np.tile(self._start(table), (len(table.keys), 1)) for table in self.tables}
 
     def _parsed(self, data: Dataset, what: str) -> Dataset:

@@ -76,14 +76,14 @@ class TreeModel(SequenceModel):
 
 
 class PTN(TreeModel):
-    """Path tensor network: the tokens merge one by one, from the left. See `SequenceModel` for the arguments."""
+    """Path tensor network: tokens merge one by one from the left. See `SequenceModel` for the arguments."""
 
     def wiring(self, length: int, tree: Tree | None) -> Merges:
         return path(length)
 
 
 class TTN(TreeModel):
-    """Tree tensor network: neighbours merge in pairs, layer by layer. See `SequenceModel` for the arguments."""
+    """Tree tensor network: neighbours merge layer by layer. See `SequenceModel` for the arguments."""
 
     def wiring(self, length: int, tree: Tree | None) -> Merges:
         return balanced(length)
