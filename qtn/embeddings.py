@@ -29,7 +29,8 @@ def word_vectors(source: str, words: Sequence[str]) -> Float[np.ndarray, "words 
     if source.lower().endswith(_TEXT_SUFFIXES):
         raise ValueError(f"The file of word vectors {source} does not exist.")
     tokenizer, table = _token_table(source)
-    pieces = (encoding.ids for encoding in tokenizer.encode_batch(list(words), add_special_tokens=False))
+    encodings = tokenizer.encode_batch(list(words), add_special_tokens=False, padding=None)
+    pieces = (encoding.ids for encoding in encodings)
     return np.array([table[ids].mean(0) if ids else np.full(table.shape[1], np.nan) for ids in pieces], float)
 
 
@@ -72,12 +73,11 @@ def _token_table(name: str) -> tuple[Any, Float[np.ndarray, "tokens features"]]:
             os.path.join(name, file) if os.path.isdir(name) else hf_hub_download(name, file)
             for file in ("model.safetensors", "tokenizer.json")
         )
-        tokenizer = Tokenizer.from_file(tokens)
+        tokenizer = Tokenizer.from_file(tokens).compile()
     except Exception as error:  # the hub and the tokenizer raise many kinds
         raise ValueError(
             f"{name} is neither a file of word vectors nor a model that could be fetched: {error}"
         ) from None
-    tokenizer.no_padding()
     with safe_open(weights, "np") as tensors:
         for key in tensors.keys():  # noqa: SIM118
             if key.endswith(_TOKEN_TABLES):
