@@ -155,6 +155,6 @@ def _order(tensors: tuple[Wires, ...], output: Wires, dim: int) -> list[list[int
 def _check_size(numbers: int) -> None:
     if numbers > _MOST_NUMBERS:
         raise ValueError(
-            f"The circuit's exact probabilities need a tensor of 2^{numbers.bit_length() - 1} numbers; the limit "
+            f"The exact probabilities need a tensor of 2^{numbers.bit_length() - 1} numbers; the limit "
             f"is 2^{_MOST_NUMBERS.bit_length() - 1}. Use a shorter input or fewer qubits."
         )

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from jaxtyping import Float, Int
-from pytket.backends.backendresult import BackendResult
 from scipy.special import betaincinv
 
 from .steps import CHECK, LABEL
 
-Results = BackendResult | Iterable[BackendResult]
+if TYPE_CHECKING:  # It brings in SymPy, which is slow to load.
+    from pytket.backends.backendresult import BackendResult
+
+Results: TypeAlias = "BackendResult | Iterable[BackendResult]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +76,13 @@ def estimate(results: Results, classes: Sequence[str], n_circuits: int, confiden
 
 def tally(results: Results, n_classes: int, n_circuits: int) -> Int[np.ndarray, "circuits classes+1"]:
     """For each circuit the shots that gave each class, and last those that do not count."""
-    results = [results] if isinstance(results, BackendResult) else list(results)
+    results = list(results) if isinstance(results, Iterable) else [results]
     if len(results) != n_circuits:
         raise ValueError(f"Expected {n_circuits} result(s), one per circuit in order; got {len(results)}.")
     return np.array([_tally(result, n_classes) for result in results])
 
 
-def _tally(result: BackendResult, n_classes: int) -> Int[np.ndarray, " classes+1"]:
+def _tally(result: "BackendResult", n_classes: int) -> Int[np.ndarray, " classes+1"]:
     label = sorted(bit for bit in result.c_bits if bit.reg_name == LABEL)
     checks = [bit for bit in result.c_bits if bit.reg_name.startswith(CHECK)]
     if 2 ** len(label) < n_classes:

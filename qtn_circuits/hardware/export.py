@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float
-from pytket.backends.backendresult import BackendResult
 from pytket.circuit import Circuit
 
 from ..outcomes import Outcomes, outcomes
@@ -22,6 +22,9 @@ from .native import compile_steps
 from .schedule import narrow_order
 from .steps import Step, lower, place, to_pytket
 from .summary import Size, Summary, check_shots, summarise
+
+if TYPE_CHECKING:
+    from pytket.backends.backendresult import BackendResult
 
 _SHOTS = 300
 _EMULATOR_QUBITS = 26  # A state vector of 1 GiB.
@@ -130,7 +133,7 @@ class Export:
         """Class probabilities with error bars, from the local emulator."""
         return self.estimate(self.sample(shots, seed), confidence=confidence)
 
-    def sample(self, shots: int = _SHOTS, seed: int = 0) -> list[BackendResult]:
+    def sample(self, shots: int = _SHOTS, seed: int = 0) -> list["BackendResult"]:
         """Run each circuit on the local, noiseless emulator H2-1LE."""
         check_shots(shots)
         if find_spec("pytket_pecos") is None:

@@ -1,9 +1,14 @@
-"""Programs in the shapes of the models, and a state-vector simulator for small ones."""
+"""Programs with chosen wirings and angles, a state-vector simulator for small ones, and a shared check."""
+
+import json
 
 import numpy as np
+import pytket
+from pytket.qasm import circuit_from_qasm_str
 
 from qtn_circuits import Ansatz14, Block, Circuit, Gate, Program
 from qtn_circuits.hardware import export_programs
+from tests.circuit_oracle import exact_probabilities
 
 
 def uniform(rng, role, count):
@@ -134,12 +139,28 @@ def simulate(program):
 
 
 def export(*programs, **options):
-    """Export small programs with their true probabilities."""
-    exact, success = zip(*map(simulate, programs), strict=True)
-    classes = [f"class {i}" for i in range(programs[0].n_classes)]
-    return export_programs(programs, classes=classes, exact=exact, log_success=np.log(success), **options)
+    return export_programs(programs, classes=[f"class {i}" for i in range(programs[0].n_classes)], **options)
 
 
-def export_shape(program, exact=(0.5, 0.5), log_success=0.0, **options):
-    """Export a program of any size with made-up probabilities, which only the summary reads."""
-    return export_programs([program], classes="ab", exact=[exact], log_success=[log_success], **options)
+def assert_right(exported, probabilities, success):
+    """The circuits give these mean probabilities and these successes, also after a trip through QASM."""
+    assert [pytket.Circuit.from_dict(json.loads(text)) for text in exported.to_json()] == exported.circuits
+    for circuits in (exported.circuits, map(circuit_from_qasm_str, exported.qasm())):
+        got = [exact_probabilities(circuit, len(probabilities)) for circuit in circuits]
+        np.testing.assert_allclose(np.mean([p for p, _ in got], axis=0), probabilities, atol=1e-6, rtol=0)
+        np.testing.assert_allclose([chance for _, chance in got], success, rtol=1e-6)
+
+
+def impossible():
+    flip = Block(Circuit(2, [Gate("X", 1)]), np.zeros(0), (0, 1), (1,))
+    return Program((flip,), (0,), True, 2)
+
+
+def coin(heads, checks=()):
+    """A program that reads 1 with the probability `heads`, and passes each check with the given one."""
+    turn = Circuit(1, [Gate("Ry", 0)])
+    blocks = [
+        Block(turn, 2 * np.arccos(np.sqrt([zero])), (qubit,), (qubit,) * (qubit > 0))
+        for qubit, zero in enumerate([1 - heads, *checks])
+    ]
+    return Program(tuple(blocks), (0,), bool(checks), 2)

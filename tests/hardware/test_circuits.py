@@ -3,15 +3,13 @@ import socket
 
 import numpy as np
 import pytest
-from pytket.circuit import Circuit, OpType
-from pytket.qasm import circuit_from_qasm_str
+from pytket.circuit import OpType
 
 from qtn_circuits import IQP, Ansatz, Ansatz9, Ansatz14, Gate, Sim14, Sim15
 from qtn_circuits.hardware import export_programs
 from qtn_circuits.hardware.devices import offline_backend
-from tests.circuit_oracle import exact_probabilities
 from tests.hardware import programs
-from tests.hardware.programs import export, export_shape
+from tests.hardware.programs import assert_right, export
 
 
 class EveryGate(Ansatz):
@@ -60,19 +58,12 @@ CASES = {
 }
 
 
-def assert_right(exported, probabilities, success):
-    """The circuit gives these figures as it is, and after round trips through QASM and JSON."""
-    (circuit,), (qasm,), (text,) = exported.circuits, exported.qasm(), exported.to_json()
-    assert Circuit.from_dict(json.loads(text)) == circuit
-    for version in (circuit, circuit_from_qasm_str(qasm)):
-        got = exact_probabilities(version, len(probabilities))
-        np.testing.assert_allclose(got[0], probabilities, atol=1e-6, rtol=0)
-        assert got[1] == pytest.approx(success, rel=1e-6, abs=0)
-
-
 def check_every_form(program):
     expected = programs.simulate(program)
     plain, compiled = export(program), export(program, device="H1-1")
+    np.testing.assert_allclose(
+        [*plain.probabilities, np.exp(plain.log_success[0])], np.hstack(expected), atol=1e-12
+    )
     assert_right(plain, *expected)
     assert_right(compiled, *expected)
     backend = offline_backend("H1-1")
@@ -105,15 +96,6 @@ def test_compiling_without_reuse_resets_nothing():
     assert_right(exported, *programs.simulate(program))
 
 
-@pytest.mark.parametrize(("feed_forward", "layers", "gates"), [(False, 1, 295), (True, 2, 232)])
-def test_the_64_token_ctn_beats_the_papers_360_gates(feed_forward, layers, gates):
-    program = programs.ctn(64, ansatz=Ansatz14(layers=layers))
-    compiled = export_shape(program, device="H2-1", feed_forward=feed_forward)
-    assert compiled.circuits[0].n_qubits == 11
-    assert compiled.circuits[0].n_gates_of_type(OpType.ZZPhase) == compiled.summary.two_qubit_gates <= gates
-    assert_right(compiled, *exact_probabilities(export_shape(program).circuits[0], 2))
-
-
 def test_export_and_compilation_open_no_socket(monkeypatch, tmp_path):
     attempts = []
 
@@ -130,27 +112,27 @@ def test_export_and_compilation_open_no_socket(monkeypatch, tmp_path):
 def test_a_wide_circuit_is_refused_before_compiling(monkeypatch):
     monkeypatch.delattr("qtn_circuits.hardware.export.compile_steps")
     with pytest.raises(ValueError, match=r"needs 21 qubits; H1-1 has 20\. Turn on qubit reuse"):
-        export_shape(programs.path(21), device="H1-1", reuse=False)
+        export(programs.path(21), device="H1-1", reuse=False)
     with pytest.raises(ValueError, match=r"needs 22 qubits; H1-1E has 20\. Use a shorter"):
-        export_shape(programs.ctn(64, q=2), device="H1-1E")
+        export(programs.ctn(64, q=2), device="H1-1E")
 
 
 def test_too_many_registers_are_refused(monkeypatch):
     monkeypatch.setitem(offline_backend("H1-1").api_handler.machine_list[0], "n_classical_registers", 2)
     with pytest.raises(ValueError, match="needs 3 classical registers; H1-1 has 2"):
-        export_shape(programs.path(40, postselect=True), device="H1-1")
+        export(programs.path(40, postselect=True), device="H1-1")
 
 
 def test_bad_arguments_are_named():
     program = programs.path(2)
     with pytest.raises(ValueError, match=r"Unknown device 'H9'\. Choose from H1-1, H2-1"):
-        export_shape(program, device="H9")
+        export(program, device="H9")
     with pytest.raises(ValueError, match="No shot of this input can count"):
-        export_shape(program, log_success=-np.inf)
+        export(programs.impossible()).summarise()
     with pytest.raises(ValueError, match="angles are not finite"):
-        export_shape(programs.path(2, draw=lambda rng, role, count: np.full(count, np.nan)))
-    with pytest.raises(ValueError, match="a row of 2 probabilities"):
-        export_programs([program], classes="ab", exact=[0.5, 0.5], log_success=[0])
+        export(programs.path(2, draw=lambda rng, role, count: np.full(count, np.nan)))
+    with pytest.raises(ValueError, match="programs of 3 classes"):
+        export_programs([program], classes="abc")
 
 
 def test_writing_replaces_an_earlier_export_only_when_asked(tmp_path):

@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 
 from qtn_circuits.hardware import export_programs, plot_samples
 from tests.hardware import programs
-from tests.hardware.programs import export, export_shape
+from tests.hardware.programs import export
 
 
 def result(counts, bits=(("label", 0),)):
@@ -84,16 +84,14 @@ def test_the_seed_decides_the_emulators_counts():
 
 def test_the_emulator_refuses_what_it_cannot_run(monkeypatch):
     with pytest.raises(ValueError, match="up to 26 qubits; got 30"):
-        export_shape(programs.path(30), reuse=False).emulate()
+        export(programs.path(30), reuse=False).emulate()
     monkeypatch.setitem(sys.modules, "pytket_pecos", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[emulator\]"'):
         export(programs.path(2)).emulate()
 
 
 def test_the_plot_shows_the_values_and_keeps_class_names_as_text(tmp_path):
-    exported = export_programs(
-        [programs.path(2)], classes=["a", r"$\x$ <b>"], exact=[[1, 0]], log_success=[0]
-    )
+    exported = export_programs([programs.path(2)], classes=["a", r"$\x$ <b>"])
     estimates = [exported.estimate(result({"0": 10 - ones, "1": ones})) for ones in (0, 4)]
     (panel,) = plot_samples([[0.9, 0.1], [0.5, 0.5]], estimates, tmp_path / "plot.svg").axes
     drawn = [list(line.get_ydata()) for line in panel.lines]

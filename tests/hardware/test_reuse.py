@@ -3,13 +3,13 @@ import pytest
 
 from tests.circuit_oracle import exact_probabilities
 from tests.hardware import programs
-from tests.hardware.programs import export_shape
+from tests.hardware.programs import export
 
 
 def width(program, **options):
-    export = export_shape(program, **options)
-    assert export.circuits[0].n_qubits == export.summary.qubits
-    return export.summary.qubits
+    exported = export(program, **options)
+    assert exported.circuits[0].n_qubits == exported.summary.qubits
+    return exported.summary.qubits
 
 
 @pytest.mark.parametrize("q", [1, 2])
@@ -32,9 +32,9 @@ def test_a_tree_takes_its_strahler_number(seed):
 def test_long_inputs_keep_their_widths_and_legal_registers():
     assert width(programs.ctn(512)) == 17
     assert width(programs.tree(programs.balanced_merges(2000))) == 11
-    export = export_shape(programs.tree(range(2998, -1, -1), postselect=True))
-    (circuit,) = export.circuits
-    assert export.qasm()[0].count("measure") == export.to_json()[0].count("Measure") == 3000
+    exported = export(programs.tree(range(2998, -1, -1), postselect=True))
+    (circuit,) = exported.circuits
+    assert exported.qasm()[0].count("measure") == exported.to_json()[0].count("Measure") == 3000
     assert (circuit.n_qubits, circuit.n_bits) == (2, 3000)
     assert max(register.size for register in circuit.c_registers) <= 32
 
@@ -42,7 +42,7 @@ def test_long_inputs_keep_their_widths_and_legal_registers():
 @pytest.mark.parametrize("postselect", [False, True])
 def test_reuse_changes_no_probability_of_a_long_sctn(postselect):
     program = programs.tree(programs.random_merges(40, 1), filters=True, postselect=postselect)
-    narrow, wide = (export_shape(program, reuse=reuse).circuits[0] for reuse in (True, False))
+    narrow, wide = (export(program, reuse=reuse).circuits[0] for reuse in (True, False))
     assert narrow.n_qubits < wide.n_qubits / 2
     for got, expected in zip(exact_probabilities(narrow, 2), exact_probabilities(wide, 2), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-9)
