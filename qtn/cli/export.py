@@ -38,6 +38,8 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Make and price circuits for Quantinuum's ion traps, offline."""
+    import numpy as np
+
     from qtn_circuits.hardware import plot_samples
 
     if emulate and out is None:
@@ -64,7 +66,7 @@ def export(
         for number, exported in enumerate(exports, 1):
             exported.write(out / f"input-{number:0{len(str(len(data)))}}" if file else out)
         if emulate:
-            plot_samples([exported.probabilities for exported in exports], estimates, out / _PLOT)
+            plot_samples(np.array([exported.probabilities for exported in exports]), estimates, out / _PLOT)
     for row, exported in enumerate(exports):
         estimate = estimates[row] if emulate else None
         if as_json:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import qtn
 
@@ -44,7 +44,7 @@ def choose_parser(lexicon: Path | None, name: str | None, model: str | None) -> 
         return None if lexicon is None else LexiconParser.from_file(lexicon)
     if lexicon is not None:
         raise ValueError("Give either --lexicon or --parser, not both.")
-    cls = {"spacy": SpacyParser, "depccg": DepccgParser}.get(name.lower())
+    cls: Any = {"spacy": SpacyParser, "depccg": DepccgParser}.get(name.lower())
     if cls is None:
         raise ValueError(f"Expected --parser to be spacy or depccg; got {name!r}.")
     return cls() if model is None else cls(model)
