@@ -57,7 +57,7 @@ def all_sentences(data: Dataset) -> Dataset:
     if data.second is None:
         return data
     first, second = data, data.second
-    both = {
+    both: dict[str, Any] = {
         name: (*getattr(first, name), *getattr(second, name))
         for name in ("texts", "trees", "derivations", "diagrams")
         if getattr(first, name) is not None and getattr(second, name) is not None

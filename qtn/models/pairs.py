@@ -45,7 +45,7 @@ class Pairs(Model):
         self.comparison = one_of(comparison, "the comparison", COMPARISONS)
         if len(encoder.classes) != 2:
             raise ValueError(f"Pairs have two classes, different and the same; got {encoder.classes}.")
-        words = {table.name: encoder.angles[table.name] for table in encoder.word_tables()}
+        words: dict[str, Any] = {table.name: encoder.angles[table.name] for table in encoder.word_tables()}
         scale = _SPREAD / np.sqrt(encoder.span(_sentences(train)) * max(x.shape[1] for x in words.values()))
         self.encoder = encoder.with_angles(encoder.angles | start.jittered(words, scale, key))
 
@@ -53,16 +53,16 @@ class Pairs(Model):
     def name(self) -> str:
         return f"{self.encoder.name} pairs"
 
-    @property
-    def angles(self) -> Angles:
+    @property  # type: ignore[misc]
+    def angles(self) -> Angles:  # type: ignore[override]
         return self.encoder.angles
 
-    @property
-    def tables(self) -> tuple[Table, ...]:
+    @property  # type: ignore[misc]
+    def tables(self) -> tuple[Table, ...]:  # type: ignore[override]
         return self.encoder.tables
 
-    @property
-    def class_names(self) -> tuple[Any, ...]:
+    @property  # type: ignore[misc]
+    def class_names(self) -> tuple[Any, ...]:  # type: ignore[override]
         return self.encoder.class_names or (0, 1)
 
     def lookup(self) -> Lookup:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PyTree
 
 
 class SPSAState(NamedTuple):
-    count: Int[Array, ""]
+    steps: Int[Array, ""]
     seed: Int[Array, ""]
     loss: Float[Array, ""]  # the mean of the last step's two evaluations
 
@@ -49,7 +49,7 @@ def _update(
     **__: Any,
 ) -> tuple[PyTree, SPSAState]:
     flat, unravel = ravel_pytree(params)
-    k = state.count + 1
+    k = state.steps + 1
     direction = jax.random.rademacher(
         jax.random.fold_in(jax.random.key(state.seed), k), flat.shape, flat.dtype
     )

@@ -17,9 +17,11 @@ PRECISIONS = pytest.mark.parametrize(("x64", "tolerance"), [(False, 1e-4), (True
 PARSER = LexiconParser(":- S, N\nowls => N\nmice => N\nvoles => N\nhunt => (S\\N)/N\nflee => (S\\N)/N")
 TRAIN = qtn.Dataset(["owls hunt mice", "mice flee owls"], labels=["hunter", "prey"])
 
+# Base types are renamed by their width, so that sentences of all widths share a model and a compile.
+BASES = "zsn"
 GROUPS = defaultdict(list)
 for case in REFERENCE["sentences"] + REFERENCE["sentences_cups_removed"]:
-    GROUPS[case["ansatz"], case["layers"], case["q_n"], case["q_s"]].append(case)
+    GROUPS[case["ansatz"], case["layers"], len(case["probabilities"])].append(case)
 
 
 def dataset(*diagrams, labels=None):
@@ -44,20 +46,19 @@ def test_unitaries_match_lambeq(x64, tolerance):
 @PRECISIONS
 @pytest.mark.parametrize("group", GROUPS, ids=str)
 def test_sentences_match_lambeq(group, x64, tolerance):
-    ansatz, layers, q_n, q_s = group
+    ansatz, layers, _ = group
     diagrams, angles = [], {}
     for i, case in enumerate(GROUPS[group]):
-        words = [Word(f"w{i}x{j}", word["type"]) for j, word in enumerate(case["words"])]
+        types = ([BASES[case[f"q_{leg[0]}"]] + leg[1:] for leg in word["type"]] for word in case["words"])
+        words = [Word(f"w{i}x{j}", type_) for j, type_ in enumerate(types)]
         angles |= {w.key: TURN * np.array(c["parameters"]) for w, c in zip(words, case["words"], strict=True)}
         diagrams.append(Diagram(words, case["cups"]))
-    settings = {"model": "DisCoCat", "ansatz": ansatz, "layers": layers, "qubits": {"n": q_n, "s": q_s}}
+    settings = {"model": "DisCoCat", "ansatz": ansatz, "layers": layers, "qubits": {"z": 0, "s": 1, "n": 2}}
     with jax.enable_x64(x64):
         model = qtn.from_dict(settings | {"angles": {"words": {k: v.tolist() for k, v in angles.items()}}})
-        for output in {diagram.output_type for diagram in diagrams}:
-            rows = [row for row, diagram in enumerate(diagrams) if diagram.output_type == output]
-            expected = [GROUPS[group][row]["probabilities"] for row in rows]
-            proba = model.predict_proba(dataset(*diagrams)[rows])
-            np.testing.assert_allclose(proba, expected, atol=tolerance, rtol=0)
+        proba = model.predict_proba(dataset(*diagrams))
+    expected = [case["probabilities"] for case in GROUPS[group]]
+    np.testing.assert_allclose(proba, expected, atol=tolerance, rtol=0)
 
 
 def test_spiders_self_cups_and_nesting_match_numpy():
