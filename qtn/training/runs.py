@@ -112,7 +112,7 @@ class Folder:
 
         figure = Figure(figsize=(8, 3.2))
         losses, accuracy = figure.subplots(
-            1, 2, gridspec_kw={"left": 0.09, "right": 0.98, "bottom": 0.16, "top": 0.95, "wspace": 0.28}
+            1, 2, gridspec_kw={"left": 0.09, "right": 0.98, "bottom": 0.16, "top": 0.88, "wspace": 0.28}
         )
         epochs, train_loss, val_loss, val_accuracy, _ = (
             [row[name] for row in member.history] for name in COLUMNS
@@ -120,11 +120,11 @@ class Folder:
         marker = "." if len(epochs) < 40 else ""
         losses.plot(epochs, train_loss, marker=marker, label="training")
         losses.plot(epochs, val_loss, marker=marker, label="validation")
-        losses.legend(frameon=False, loc="upper right")
         accuracy.plot(epochs, val_accuracy, marker=marker, color="C1")
         for axes, label in ((losses, "loss"), (accuracy, "validation accuracy")):
             axes.set(xlabel="epoch", ylabel=label)
-            axes.axvline(member.best_epoch, color="0.6", linestyle=":")
+            axes.axvline(member.best_epoch, color="0.6", linestyle=":", label="saved model")
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        figure.legend(handles=losses.lines, frameon=False, loc="upper center", ncols=3)
         with replacing(self.path / "learning_curve.png") as partial:
             figure.savefig(partial, format="png", dpi=120)
