@@ -100,7 +100,7 @@ class Folder:
                 "only epochs and patience may change."
             )
         structure = jax.tree.structure([(member.learner, member.best) for member in members])
-        states = structure.unflatten(jax.device_put([tensors[str(i)] for i in range(len(tensors))]))
+        states = jax.tree.unflatten(structure, jax.device_put([tensors[str(i)] for i in range(len(tensors))]))
         return [
             Member(learner, best, **record | {"score": Score(*record["score"])})
             for (learner, best), record in zip(states, data["members"], strict=True)
