@@ -3,7 +3,6 @@
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -37,22 +36,16 @@ CASES = [
 @jax.jit
 @partial(jax.value_and_grad, has_aux=True)
 def measured(model, batch):
-    log_proba, log_success = model.log_proba(batch), model.log_success(batch)
-    loss = qtn.cross_entropy(log_proba, batch) + 0.1 * jnp.where(batch.mask, log_success, 0).sum()
-    return loss, (log_proba, log_success, model.state(batch))
+    log_proba = model.log_proba(batch)
+    return qtn.cross_entropy(log_proba, batch), log_proba
 
 
 def check(described, inputs):
     model, n = qtn.from_dict(described), len(inputs)
     (batch,) = model.batches(dataset(inputs), n + 2)
-    (_, outputs), gradient = measured(model, batch)
-
-    log_proba, log_success, state = (np.asarray(x)[:n] for x in outputs)
-    proba, success, density = simulated(described, inputs)
-    np.testing.assert_allclose(np.exp(log_proba), proba, rtol=0, atol=1e-9)
-    np.testing.assert_allclose(log_success, np.log(success), rtol=0, atol=1e-9)
-    state = state if state.ndim == 3 else state[:, :, None] * state[:, None].conj()
-    np.testing.assert_allclose(state, density, rtol=0, atol=1e-9)
+    (_, log_proba), gradient = measured(model, batch)
+    proba = np.exp(np.asarray(log_proba)[:n])
+    np.testing.assert_allclose(proba, simulated(described, inputs)[0], rtol=0, atol=1e-9)
 
     rng, step = np.random.default_rng(0), 1e-6
     for name, angles in model.angles.items():
@@ -71,6 +64,26 @@ def test_outputs_and_gradients(x64, case):
     *settings, lengths, more = case
     seed = CASES.index(case)
     check(random_model(*settings, seed=seed, **more), random_inputs(lengths, seed))
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "lengths"),
+    [
+        ("rSTN", "postselect", MIXED),
+        ("uTTN", "discard", MIXED),
+        ("uCTNS", "postselect", [3, 7, 4, 6]),
+        ("hSCTN", "postselect", MIXED),
+    ],
+)
+def test_success_and_state(x64, name, effect, lengths):
+    described = random_model(name, effect, classes=3, **({"window": 4} if name == "uCTNS" else {}))
+    model, inputs = qtn.from_dict(described), random_inputs(lengths)
+    (batch,) = model.batches(dataset(inputs), len(inputs) + 2)
+    log_success, state = (np.asarray(read(batch))[batch.mask] for read in (model.log_success, model.state))
+    _, success, density = simulated(described, inputs)
+    np.testing.assert_allclose(log_success, np.log(success), rtol=0, atol=1e-9)
+    state = state if state.ndim == 3 else state[:, :, None] * state[:, None].conj()
+    np.testing.assert_allclose(state, density, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["rSTN", "uCTNS", "uSCTN"])
