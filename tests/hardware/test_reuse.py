@@ -8,8 +8,8 @@ from tests.hardware.programs import export
 
 def width(program, **options):
     exported = export(program, **options)
-    assert exported.circuits[0].n_qubits == exported.summary.qubits
-    return exported.summary.qubits
+    assert exported.circuits[0].n_qubits == exported.sizes[0].qubits
+    return exported.sizes[0].qubits
 
 
 @pytest.mark.parametrize("q", [1, 2])
