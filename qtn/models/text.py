@@ -105,9 +105,9 @@ class TextModel(Model):
         filler = 1 - mean(jnp.ones_like(total))
         peak = jnp.where(filler, 0, jax.ops.segment_max(jax.lax.stop_gradient(log_success), owners, size))
         log_success = peak + jnp.log(mean(jnp.exp(jnp.minimum(log_success - peak[owners], 1))) + filler)
-        return Outputs(
-            jnp.log(mean(proba) + filler[:, None] / len(weights)), log_success, mean(self._mixable(state))
-        )
+        proba = mean(proba) + filler[:, None]
+        proba /= proba.sum(1, keepdims=True)  # a sum over thousands of circuits drifts in float32
+        return Outputs(jnp.log(proba), log_success, mean(self._mixable(state)))
 
     def _mixable(self, state: Array) -> Array:
         """Normalised states in a form that can be averaged over an example's circuits."""
