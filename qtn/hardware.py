@@ -24,6 +24,6 @@ def export(
     """
     model = single(model, "export")
     bind = remembered(model.bind)
-    programs = [model.lower(scheme, bind)[0] for scheme in model.schemes(example)]
+    programs = [model.lower(scheme, bind) for scheme in model.schemes(example)]
     classes = model.class_names or range(programs[0].n_classes)
     return export_programs(programs, classes=classes, reuse=reuse, device=device, feed_forward=feed_forward)

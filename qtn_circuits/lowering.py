@@ -41,8 +41,8 @@ def lower_sequence(scheme: Scheme, bind: Binding, qubits: int, postselect: bool,
     return Program(tuple(blocks), kept, postselect, n_classes)
 
 
-def lower_states(scheme: Scheme, bind: Binding, n_classes: int) -> tuple[Program, int]:
-    """The program of states joined by cups on one-qubit wires, and the number of cups that it still has.
+def lower_states(scheme: Scheme, bind: Binding, n_classes: int) -> Program:
+    """The program of states joined by cups on one-qubit wires.
 
     A state turned into an effect by transposing its circuit acts on its neighbours' qubits and needs no cups.
     Each cup that remains is a Bell measurement, which halves the success probability.
@@ -63,7 +63,7 @@ def lower_states(scheme: Scheme, bind: Binding, n_classes: int) -> tuple[Program
         Block(_BELL_EFFECT, np.zeros(0), tuple(pair), tuple(pair)) for pair in ends.values() if len(pair) == 2
     ]
     label = tuple(ends[wire][0] for wire in scheme.outputs)
-    return Program((*blocks, *cups), label, True, n_classes), len(cups)
+    return Program((*blocks, *cups), label, True, n_classes)
 
 
 def _effects(scheme: Scheme) -> set[int]:

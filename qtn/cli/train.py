@@ -115,6 +115,8 @@ def train(
     start = design.build(splits["train"], model_key)
     if embeddings is not None:
         start = qtn.start_from_embeddings(start, embeddings)
+    if unknown == "default":  # the unknown token trains only if it is in use
+        start = qtn.with_unknown_words(start, unknown, key=unknown_key)
     for rows in splits.values():  # A bad test row must not wait until training is over.
         rows.label_indices(start.classes)
         start.encode(rows)

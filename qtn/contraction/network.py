@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Float, Inexact, Int, PyTree
 
 from qtn_circuits.derivatives import Inputs, with_reverse
+from qtn_circuits.indexing import put, window
 
 from .algebra import as_numbers, as_parts, inner, matmul, rescale
 from .ordering import Class
@@ -81,7 +82,7 @@ def _step(plan: NetworkPlan, round_: Array, index: int, step: Array) -> _Step:
     (rows, shared, columns), width = plan.classes[index]
     stage = round_ * len(plan.classes) + index
     first = plan.bounds[stage] + step * width
-    addresses, exponents = (jax.lax.dynamic_slice_in_dim(x, first, width) for x in plan.products[:2])
+    addresses, exponents = (window(x, first, width) for x in plan.products[:2])
     a, b, c, d = (
         _offsets(exponents[:, i, :n], plan.dim) for i, n in enumerate((rows, shared, shared, columns))
     )
@@ -129,8 +130,8 @@ def _forward(inputs: Inputs, plan: NetworkPlan) -> tuple[Array, Array, tuple[Arr
         result, factor = rescale(
             _product(_read(buffer, step.left), _read(buffer, step.right)).reshape(len(step.left), -1), 1
         )
-        buffer = jax.lax.dynamic_update_slice_in_dim(buffer, result.ravel(), step.result, 0)
-        return buffer, jax.lax.dynamic_update_slice_in_dim(factors, factor, step.first, 0)
+        buffer = put(buffer, step.result, result.ravel())
+        return buffer, put(factors, step.first, factor)
 
     empty = (
         jnp.pad(boxes, (0, plan.buffer_size - len(boxes))),
@@ -147,8 +148,8 @@ def _reverse(inputs: Inputs, plan: NetworkPlan, saved: tuple[Array, Array], cota
         left, right = _read(buffer, step.left), _read(buffer, step.right)
         shape = *left.shape[:2], right.shape[2]
         live = step.first + jnp.arange(len(left)) < step.end
-        factor = jnp.where(live, jax.lax.dynamic_slice_in_dim(factors, step.first, len(left)), 0)
-        d_result = jax.lax.dynamic_slice_in_dim(d_buffer, step.result, int(np.prod(shape))).reshape(shape)
+        factor = jnp.where(live, window(factors, step.first, len(left)), 0)
+        d_result = window(d_buffer, step.result, int(np.prod(shape))).reshape(shape)
         d_result = d_result * factor[:, None, None]
         d_buffer = _add(d_buffer, step.left, _product(d_result, right.mT))
         return _add(d_buffer, step.right, _product(left.mT, d_result))

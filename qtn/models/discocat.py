@@ -1,7 +1,6 @@
 """DisCoCat (Khatri 2022, chapters 3 and 4): word states joined by the cups of a pregroup diagram."""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -128,9 +127,8 @@ class DisCoCat(TextModel):
     def schemes(self, example: Example) -> list[Scheme]:
         return self._schemes(one_row(example))
 
-    def lower(self, scheme: Scheme, bind: Binding) -> tuple[Program, float]:
-        program, cups = lower_states(scheme, bind, len(self.class_names) or 2 ** len(scheme.outputs))
-        return program, -cups * math.log(2)
+    def lower(self, scheme: Scheme, bind: Binding) -> Program:
+        return lower_states(scheme, bind, len(self.class_names) or 2 ** len(scheme.outputs))
 
     def span(self, data: Dataset) -> float:
         return float(np.mean([len(diagram.words) for diagram in self._prepared(data).diagrams or ()]))

@@ -112,10 +112,8 @@ class SequenceModel(TextModel):
     def schemes(self, example: Example) -> list[Scheme]:
         return list(self._schemes(self._prepared(one_row(example))))
 
-    def lower(self, scheme: Scheme, bind: Binding) -> tuple[Program, float]:
-        return lower_sequence(
-            scheme, bind, self.qubits, self.effect == "postselect", len(self.class_names)
-        ), 0.0
+    def lower(self, scheme: Scheme, bind: Binding) -> Program:
+        return lower_sequence(scheme, bind, self.qubits, self.effect == "postselect", len(self.class_names))
 
     def span(self, data: Dataset) -> float:
         return float(self._tokens(self._prepared(data)).lengths.mean())

@@ -49,8 +49,8 @@ class TextModel(Model):
         """The inverse of `to_dict`."""
 
     @abc.abstractmethod
-    def lower(self, scheme: Scheme, bind: Binding) -> tuple[Program, float]:
-        """A scheme's circuit, and the log of what its Bell measurements cost in success probability."""
+    def lower(self, scheme: Scheme, bind: Binding) -> Program:
+        """A scheme's circuit, with the gates and angles that `bind` gives each box."""
 
     @abc.abstractmethod
     def word_tables(self) -> list[Table]:

@@ -42,7 +42,7 @@ def parameter_shift(model: AnyModel, data: Dataset, run: Run | None = None) -> A
     gradient = {name: np.zeros(angles.shape) for name, angles in model.angles.items()}
     for row, label in enumerate(data.label_indices(model.classes)):
         schemes = text_model.schemes(data[row : row + 1])
-        shares = _shares(run, [text_model.lower(scheme, bind)[0] for scheme in schemes])
+        shares = _shares(run, [text_model.lower(scheme, bind) for scheme in schemes])
         totals = shares.sum(axis=1, keepdims=True)
         if not (totals.all() and shares[:, label].any()):
             raise ValueError(
@@ -98,7 +98,7 @@ def _derivatives(
     ]
 
     def shifted(shift: np.ndarray) -> Program:
-        return model.lower(scheme, lambda each: (circuit, angles + shift) if each == box else bind(each))[0]
+        return model.lower(scheme, lambda each: (circuit, angles + shift) if each == box else bind(each))
 
     shifts, weights = zip(*terms, strict=True)
     return np.transpose(weights) @ _shares(run, [*map(shifted, shifts)])

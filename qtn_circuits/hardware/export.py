@@ -76,13 +76,18 @@ class Export:
 
     def summarise(self, shots: int = _SHOTS, error: float = 0.03) -> Summary:
         """The summary with the price of these shots, and the shots needed for this standard error."""
+        program, n = self.programs[0], len(self.programs)
+        if program.postselect or program.n_classes < 2 ** len(program.label):
+            exact, log_success = self.exact, self.log_success
+        else:  # every shot counts, so nothing needs simulating; even odds need the most shots
+            exact, log_success = np.full((n, program.n_classes), 0.5), np.zeros(n)
         return summarise(
             self.sizes,
-            self.exact,
-            self.log_success,
+            exact,
+            log_success,
             device=self.device,
             compiled=self.compiled,
-            postselect=self.programs[0].postselect,
+            postselect=program.postselect,
             shots=shots,
             error=error,
         )
@@ -120,8 +125,9 @@ class Export:
             for suffix, texts in (("qasm", self.qasm()), ("json", self.to_json()))
             for number, text in enumerate(texts)
         }
-        facts = {"classes": self.classes, "probabilities": self.probabilities.tolist()}
-        files[folder / "summary.json"] = json.dumps(facts | self.summary.to_dict(), indent=2)
+        files[folder / "summary.json"] = json.dumps(
+            {"classes": self.classes} | self.summary.to_dict(), indent=2
+        )
         folder.mkdir(parents=True, exist_ok=True)
         for path in earlier:
             path.unlink()
