@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/qtn demo
 
+# The tests spend their time compiling, so they skip XLA's optimisations.
 test: dev
-	$(BIN)/pytest -n 2
+	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest -n 2
 
 dev: .venv/.dev
 

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from . import memory
-from .contraction.planning import Planner, Rows, power_of_two
+from .contraction.planning import Planned, Planner, Rows, power_of_two
 from .data import Dataset
 
 _STACK_ITEMS = 2**16  # about this many tokens are planned at once
@@ -27,15 +27,17 @@ class Batch(eqx.Module):
     `unseen` has the fixed angles of boxes that the model has not trained.
     """
 
-    labels: Int[Array, " batch"] | None
-    mask: Bool[Array, " batch"]
+    labels: Int[Planned, " batch"] | None
+    mask: Bool[Planned, " batch"]
     plan: PyTree
-    unseen: dict[str, Float[Array, "rows angles"]]
+    unseen: dict[str, Float[Planned, "rows angles"]]
 
 
 def unstack(stack: Batch, count: int) -> Iterator[Batch]:
     leaves, structure = jax.tree.flatten(stack)
-    return map(structure.unflatten, itertools.islice(zip(*leaves, strict=True), count))
+    return map(
+        functools.partial(jax.tree.unflatten, structure), itertools.islice(zip(*leaves, strict=True), count)
+    )
 
 
 def _ahead(jobs: Iterable[Callable[[], tuple[Batch, int]]]) -> Iterator[tuple[Batch, int]]:

@@ -21,11 +21,8 @@ def available() -> int:
 
 def describe(size: float) -> str:
     """A number of bytes as people write it."""
-    for unit in ("kB", "MB", "GB", "TB"):
-        size /= 1000
-        if size < 999.5:
-            break
-    return f"{size:.3g} {unit}"
+    power = min(max(1, (len(str(round(size * 1.0005))) - 1) // 3), 4)
+    return f"{size / 1000**power:.3g} {'kMGT'[power - 1]}B"
 
 
 def require(size: float, what: str, advice: str) -> None:

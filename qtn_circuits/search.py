@@ -14,7 +14,7 @@ Phases = Literal["common", "per state", "per amplitude"]
 _CHAINS = 16
 _SWEEPS = 48
 _WORK = 1e8  # amplitudes times gates, for one grid: wide circuits get fewer sweeps and chains
-# Multiples of pi, then of pi/2, then a fine grid to come near where nothing is exact; each with its temperature.
+# Grids and their temperatures: multiples of pi, of pi/2, and a fine one for where nothing is exact.
 _GRIDS = (
     (np.arange(2) * np.pi, 0.02),
     (np.array([0, 1, -1, 2]) * np.pi / 2, 0.005),

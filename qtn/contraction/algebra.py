@@ -112,10 +112,9 @@ def _multiply(a: Array, a_legs: Legs, b: Array, b_legs: Legs, legs: Legs) -> Arr
         left = arranged(a, a_legs, (None, *shared, *rows, *batch), (parts, k, m, 1, n_batch))
         right = arranged(b, b_legs, (None, *shared, *columns, *batch), (parts, k, 1, n, n_batch))
         out, order = (
-            times(*jax.lax.optimization_barrier((left, right)), axis=1),
+            times(left, right, axis=1),
             (None, *rows, *columns, *batch),
         )
-        out = jax.lax.optimization_barrier(out)
     elif k > m * n:  # a long sum: take all real products, and combine the few results
         product = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
         left = arranged(a, a_legs, (*batch, None, *rows, *shared), (n_batch, parts * m, k))
@@ -142,6 +141,6 @@ def _multiply(a: Array, a_legs: Legs, b: Array, b_legs: Legs, legs: Legs) -> Arr
 
 
 def rescale_last(x: Float[Array, "..."], lanes: int) -> tuple[Float[Array, "..."], Float[Array, " lanes"]]:
-    """Rescale each of the tensors that lie along x's last `lanes` entries. Returns the logs of the factors."""
+    """Rescale each tensor along x's last `lanes` entries. Returns the logs of the factors."""
     scaled, factor = rescale(x.reshape(-1, lanes), 0)
     return scaled.reshape(x.shape), jnp.log(factor)

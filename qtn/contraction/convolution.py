@@ -1,8 +1,8 @@
 """The engine for convolutional models.
 
-A layer of wires is held as a matrix product state. All its sites pass through their filters and merges at once,
-and the bond grows by one wire, exactly. Once few sites remain the general engine takes over. So the compiled
-program grows with the logarithm of the length. Windows of equal size share a bucket.
+A layer of wires is held as a matrix product state. All its sites pass through their filters and merges at
+once, and the bond grows by one wire, exactly. Once few sites remain the general engine takes over. So the
+compiled program grows with the logarithm of the length. Windows of equal size share a bucket.
 """
 
 import functools
@@ -18,19 +18,19 @@ from jaxtyping import Array, Float, Int
 from ..schemes import convolution_scheme, windows
 from .algebra import multiply, rescale_last
 from .general import BATCH, Network, contract, find_order, work
-from .planning import Distinct, Planner, Ragged, Rows, power_of_two, ranges
+from .planning import Distinct, Planned, Planner, Ragged, Rows, power_of_two, ranges
 
 _FEW_SITES, _COSTLY = 8, 1e6
 _CHUNK_NUMBERS = 2**24  # a bucket that holds more is evaluated in chunks, one after another
 
 
 class Bucket(NamedTuple):
-    tokens: Int[Array, "chunks size lanes"]  # places in the plan's words
-    owners: Int[Array, "chunks lanes"]  # each window's example, or -1
+    tokens: Int[Planned, "chunks size lanes"]  # places in the plan's words
+    owners: Int[Planned, "chunks lanes"]  # each window's example, or -1
 
 
 class ConvolutionPlan(eqx.Module):
-    words: Int[Array, " words"]
+    words: Int[Planned, " words"]
     buckets: tuple[Bucket, ...]
     layers: tuple[tuple[int, ...], ...] = eqx.field(
         static=True

@@ -17,6 +17,7 @@ from qtn_circuits.derivatives import Inputs, with_reverse
 from qtn_circuits.indexing import add_at, put, take, window
 
 from .algebra import as_operator, conjugate, inner, matmul, rescale, times
+from .planning import Planned
 
 SMALL_NODE = 4  # the numbers in a one-qubit wire, under either effect
 
@@ -24,10 +25,10 @@ SMALL_NODE = 4  # the numbers in a one-qubit wire, under either effect
 class ForestPlan(eqx.Module):
     """Node i is the i-th of `words`, and after those come the merges in order."""
 
-    words: Int[Array, " words"]
-    merges: Int[Array, "4 merges"]  # left node, right node, key, example
-    starts: Int[Array, " steps"]  # the number of steps, then where each starts, then the end
-    roots: Int[Array, " examples"]
+    words: Int[Planned, " words"]
+    merges: Int[Planned, "4 merges"]  # left node, right node, key, example
+    starts: Int[Planned, " steps"]  # the number of steps, then where each starts, then the end
+    roots: Int[Planned, " examples"]
     width: int = eqx.field(static=True)
 
 

@@ -20,27 +20,28 @@ from qtn_circuits.indexing import put, window
 
 from .algebra import as_numbers, as_parts, inner, matmul, rescale
 from .ordering import Class
+from .planning import Planned
 
 
 class Products(NamedTuple):
-    addresses: Int[Array, "products 2"]
+    addresses: Int[Planned, "products 2"]
     exponents: Int[
-        Array, "products 4 wires"
+        Planned, "products 4 wires"
     ]  # of the strides: left rows, left shared, right shared, right columns
-    owners: Int[Array, " products"]
+    owners: Int[Planned, " products"]
 
 
 class NetworkPlan(eqx.Module):
     """A stage is one class in one round. The buffer holds the used rows of each table, then the results."""
 
-    used: dict[str, Int[Array, " rows"]]
+    used: dict[str, Int[Planned, " rows"]]
     products: Products
-    n_rounds: Int[Array, ""]
-    bounds: Int[Array, " stages_and_end"]  # each stage's first product
-    results: Int[Array, " stages"]  # the address of each stage's first result
-    roots: Int[Array, " examples"]
-    root_exponents: Int[Array, "examples outputs"]
-    log_padding: Float[Array, " examples"]
+    n_rounds: Int[Planned, ""]
+    bounds: Int[Planned, " stages_and_end"]  # each stage's first product
+    results: Int[Planned, " stages"]  # the address of each stage's first result
+    roots: Int[Planned, " examples"]
+    root_exponents: Int[Planned, "examples outputs"]
+    log_padding: Float[Planned, " examples"]
     dim: int = eqx.field(static=True)
     classes: tuple[tuple[Class, int], ...] = eqx.field(static=True)  # each with its products per step
     buffer_size: int = eqx.field(static=True)
@@ -118,10 +119,6 @@ def _read(buffer: Array, entries: Array) -> Array:
     return buffer.at[entries].get(mode="clip", wrap_negative_indices=False)
 
 
-def _add(buffer: Array, entries: Array, values: Array) -> Array:
-    return buffer.at[entries].add(values, mode="drop", wrap_negative_indices=False)
-
-
 def _forward(inputs: Inputs, plan: NetworkPlan) -> tuple[Array, Array, tuple[Array, Array]]:
     (boxes,) = inputs
 
@@ -151,8 +148,10 @@ def _reverse(inputs: Inputs, plan: NetworkPlan, saved: tuple[Array, Array], cota
         factor = jnp.where(live, window(factors, step.first, len(left)), 0)
         d_result = window(d_buffer, step.result, int(np.prod(shape))).reshape(shape)
         d_result = d_result * factor[:, None, None]
-        d_buffer = _add(d_buffer, step.left, _product(d_result, right.mT))
-        return _add(d_buffer, step.right, _product(left.mT, d_result))
+        # With a single scatter, all reading precedes it and XLA updates the buffer in place.
+        entries = jnp.concatenate([step.left.ravel(), step.right.ravel()])
+        values = jnp.concatenate([_product(d_result, right.mT).ravel(), _product(left.mT, d_result).ravel()])
+        return d_buffer.at[entries].add(values, mode="drop", wrap_negative_indices=False)
 
     d_buffer = _run(plan, visit, jnp.zeros_like(buffer).at[_root_entries(plan)].add(cotangent), backward=True)
     return (d_buffer[: len(inputs[0])],)

@@ -1,7 +1,10 @@
 """Schedules for the network engine."""
 
+import itertools
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from jaxtyping import Int
@@ -12,7 +15,7 @@ from .network import NetworkPlan, Products
 from .ordering import ROW_SIDE, contractions, entries, pool_classes, standard_classes
 from .planning import Distinct, Planner, Ragged, Rows, offsets, power_of_two, ranges, stable_order
 
-_STEP_ENTRIES = 4096  # a step does about this much, unless one product is larger
+_STEP_ENTRIES = 8192  # a step does about this much, unless one product is larger
 _LEAST_ROOM = 2**18
 
 # For a table and keys: their rows, and the number of rows in the table.
@@ -20,19 +23,21 @@ Resolver = Callable[[str, list[str]], tuple[Int[np.ndarray, " keys"], int]]
 
 
 class NetworkPlanner(Planner):
-    """Orders each shape once. A round runs the classes from small to large, so a chain can advance far in one."""
+    """Orders each shape once. A round runs the classes from small to large, so chains advance far."""
 
     def __init__(self, schemes: Iterable[Scheme], resolve: Resolver, parts: int, dim: int) -> None:
         keys: dict[str, list[str]] = defaultdict(list)
         ranks: dict[str, int] = {}
-        names, orders = [], []
+        names, shapes = [], []
         for scheme in schemes:
             tensors = tuple(box.outputs + box.inputs for box in scheme.boxes)
-            orders.append(contractions((tensors, scheme.outputs), dim))
+            shapes.append((tensors, scheme.outputs))
             for box, wires in zip(scheme.boxes, tensors, strict=True):
                 names.append(box.table)
                 keys[box.table].append(box.key)
                 ranks[box.table] = len(wires)
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # the search runs outside the GIL
+            orders = list(pool.map(contractions, shapes, itertools.repeat(dim)))
         counts = np.array([len(order.operands) for order in orders])
         self._dim, self._products, self._leaves = dim, Ragged(counts), Ragged(counts + 1)
         self._index_tables(names, keys, ranks, resolve)
@@ -155,7 +160,10 @@ class NetworkPlanner(Planner):
         return NetworkPlan(
             used,
             schedule,
-            *(x.astype(np.int32) for x in (n_rounds, bounds, results, roots)),
+            n_rounds.astype(np.int32),
+            bounds.astype(np.int32),
+            results.astype(np.int32),
+            roots,
             self._outputs[rows],
             self._log_padding[rows],
             self._dim,
@@ -178,7 +186,7 @@ class NetworkPlanner(Planner):
 
     def _width(self, index: int, batch_size: int) -> int:
         """How many products of a class share a step."""
-        usual = (batch_size - 1) * self._rates[index] / self._n_rounds
+        usual = (batch_size - 1) * self._rates[index] / self._n_rounds / 1.5
         return power_of_two(min(usual, _STEP_ENTRIES / entries(self._classes[index], self._dim)))
 
 

@@ -12,7 +12,7 @@ from jaxtyping import Int
 from opt_einsum import get_symbol
 
 ROW_SIDE = 64  # added to the place of a wire that is among a result's rows
-_TRIALS, _COSTLY = (4, 64), 5.7  # more trials for a network whose log10 of multiply-adds is above this
+_TRIALS, _COSTLY = (3, 24), 6.0  # more trials for a network whose log10 of multiply-adds is above this
 
 Shape = tuple[tuple[tuple[int, ...], ...], tuple[int, ...]]  # each tensor's wires, and the open wires
 Class = tuple[int, int, int]  # the wires of a matrix product: rows, shared, columns
@@ -81,7 +81,7 @@ def _work(of: Class, dim: int) -> float:
     return entries(of, dim) + float(dim) ** sum(of) / 16
 
 
-_CLASS_WORK = 1500  # what one more class costs per example, in loop overhead and compiling
+_CLASS_WORK = 700  # what one more class costs per example, in loop overhead and compiling
 _FEW_EXAMPLES = 8
 
 

@@ -9,11 +9,12 @@ import copy
 import math
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from jaxtyping import Float, Int, PyTree
 
+Planned: TypeAlias = Any  # a NumPy array on the host, and a JAX array within a step
 Rows = Int[np.ndarray, "batches size"]
 
 

@@ -1,8 +1,8 @@
 """Box tensors and readout: what all engines share.
 
 Every tensor is real, with a leading axis of `parts`. Under postselection a wire carries amplitudes, and the
-two parts are their real and imaginary parts. Under discard a wire carries a density matrix rho, written as the
-real vector Re(rho) + Im(rho), and there is one part. The batch axis comes last, where it vectorises.
+two parts are their real and imaginary parts. Under discard a wire carries a density matrix rho, written as
+the real vector Re(rho) + Im(rho), and there is one part. The batch axis comes last, where it vectorises.
 """
 
 import abc
@@ -57,7 +57,7 @@ class Effect(eqx.Module):
 
     @abc.abstractmethod
     def outcomes(self, state: Float[Array, "parts dim rows"]) -> Float[Array, "outcomes rows"]:
-        """The weight of each basis outcome, kept above a floor that leaves logarithms and gradients finite."""
+        """The weight of each basis outcome, above a floor that leaves logarithms and gradients finite."""
 
     @abc.abstractmethod
     def normalised(self, state: Float[Array, "parts dim rows"]) -> Complex[Array, "rows ..."]:

@@ -188,7 +188,7 @@ class DisCoCat(TextModel):
         word = max(diagram.words, key=lambda word: self._width(word.type) * (word.kind != "spider"))
         if (width := self._width(word.type)) > 12 and word.kind != "spider":
             what = f"{where}: {word.word!r}, a state of {width} qubits,"
-            size = 32 * width * 2.0 ** min(width, 256) * number_bytes()
+            size = 256 * width * 2.0 ** min(width, 256) * number_bytes()
             memory.require(size, what, "Use fewer qubits, or the coordination rewrite.")
 
     def _schemes(self, data: Dataset) -> list[Scheme]:

@@ -2,11 +2,12 @@
 
 Under postselection a merge starts as the element-wise product of its inputs and every word as an equal
 superposition. Log-odds then add up the tree: the model begins as a bag-of-words classifier at any length.
-Under discard words start at |0..0> and a merge as a beam splitter, which passes on the sum of small deviations.
-Filters start as the identity.
+Under discard words start at |0..0> and a merge as a beam splitter, which passes on the sum of small
+deviations. Filters start as the identity.
 """
 
 import functools
+from collections.abc import Mapping
 
 import jax
 import numpy as np
@@ -89,7 +90,7 @@ def noise(span: float) -> float:
 
 
 def jittered(
-    angles: dict[str, Float[np.ndarray | Array, "rows angles"]], scale: float, key: PRNGKeyArray
+    angles: Mapping[str, Float[np.ndarray | Array, "rows angles"]], scale: float, key: PRNGKeyArray
 ) -> dict[str, Array]:
     """The angles with centred noise."""
     rng = generator(key)

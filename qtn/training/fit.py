@@ -95,7 +95,10 @@ def fit(
     def validate(model: Model) -> Score:
         return Score.of(read_stacks(model, val_stacks, "log_proba", len(val_labels)), val_labels)
 
-    starts = [model, *_restarts(model, train, whole(restarts, "restarts", 1) - 1, key)]
+    # A restart differs from the model by about as much as a few steps would move it.
+    noise = max(start.noise(model.span(train)), 7 * recipe.word_rate)
+    keys = (jax.random.fold_in(key, i) for i in range(1, whole(restarts, "restarts", 1)))
+    starts = [model, *(model.with_angles(start.jittered(model.angles, noise, each)) for each in keys)]
     members = [Member(Learner(m, jax.jit(chosen.init)(m), _zero()), m, validate(m)) for m in starts]
     folder = None
     if out is not None:
@@ -120,7 +123,7 @@ def fit(
             seconds = _train_epoch(active, stacks_of(np.random.default_rng([seed, epoch])), chosen, sharpness)
             for member in active:
                 _record(member, validate(member.learner.model), len(train), seconds)
-            _drop_weak(members, epoch, recipe.patience)
+            _drop_weak(members, epoch, recipe.patience // 2)
             bar.update(
                 task,
                 completed=epoch,
@@ -137,8 +140,8 @@ def fit(
     diverged = all(member.diverged for member in members if not member.dropped)
     if diverged:
         warnings.warn(
-            f"The loss stopped being finite in epoch {len(best.history) + 1}, so training ended with the model of "
-            f"epoch {best.best_epoch}. Try a lower learning rate.",
+            f"The loss stopped being finite in epoch {len(best.history) + 1}, so training ended with "
+            f"the model of epoch {best.best_epoch}. Try a lower learning rate.",
             RuntimeWarning,
             stacklevel=2,
         )
@@ -167,13 +170,6 @@ def _optimizer(
     return adamw(rate or word_rate, (rate or word_rate) * box_rate / word_rate)
 
 
-def _restarts(model: Model, train: Dataset, count: int, key: PRNGKeyArray) -> Iterator[Model]:
-    for i in range(count):
-        yield model.with_angles(
-            start.jittered(model.angles, start.noise(model.span(train)), jax.random.fold_in(key, i))
-        )
-
-
 def _train_epoch(
     members: list[Member],
     stacks: Iterator[tuple[Batch, int]],
@@ -192,7 +188,7 @@ def _train_epoch(
 
 def _record(member: Member, score: Score, n_examples: int, seconds: float) -> None:
     model, _, loss = member.learner
-    if not all(np.isfinite(x).all() for x in (loss, score.loss, *map(np.asarray, model.angles.values()))):
+    if not all(np.isfinite(np.asarray(x)).all() for x in (loss, score.loss, *model.angles.values())):
         member.diverged = True
         return
     epoch = len(member.history) + 1

@@ -12,8 +12,8 @@ def cross_entropy(
 ) -> Float[Array, ""]:
     """The mean negative log-likelihood of the batch's real rows, in nats.
 
-    With another `sharpness` s it is that of softmax(s log p), which rewards small margins. That suits discard,
-    whose probabilities stay near even.
+    With another `sharpness` s it is that of softmax(s log p), which rewards small margins. That suits
+    discard, whose probabilities stay near even.
     """
     if batch.labels is None:
         raise ValueError("The batch has no labels; make it from a labelled data set.")

@@ -54,7 +54,7 @@ def train_stack(
 class Epochs:
     """The stacks of each epoch.
 
-    Half the time a word that occurs once is read as the unknown token, which so learns to stand for unseen words.
+    Half the time a word that occurs once is read as the unknown token, which so learns from them.
     """
 
     def __init__(self, model: Model, train: Dataset, batch_size: int) -> None:
