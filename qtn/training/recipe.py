@@ -34,7 +34,7 @@ def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
         word_rate = box_rate = 0.03 * min(1, 64 / span)
         most_steps, idle_steps = 5000, 1000
     else:
-        word_rate = 0.002 * min(1, 30 / span) ** 0.8
+        word_rate = (0.001 if isinstance(encoder, CTNS) else 0.002) * min(1, 30 / span) ** 0.8
         box_rate = word_rate / 10
         most_steps, idle_steps = 2000, 400
     near_even = isinstance(encoder, CTNS) or not encoder.space.rescaled

@@ -27,8 +27,9 @@ def test_a_tensor_too_large_is_refused_but_its_circuit_is_exported():
     blocks = Block(GHZ, np.ones(1), qubits), Block(GHZ, np.ones(1), qubits, qubits[1:])
     exported = programs.export(Program(blocks, (0,), False, 2))
     assert exported.circuits[0].n_qubits == 18
+    assert exported.summary.success_probability == 1
     with pytest.raises(ValueError, match=r"a tensor of 2\^36 numbers"):
-        exported.summarise()
+        exported.probabilities  # noqa: B018
 
 
 def test_an_impossible_program_has_no_shares():
