@@ -94,9 +94,10 @@ class TextModel(Model):
         weights = self.space.outcomes(self.classify(angles, state))[: len(self.class_names) or None]
         total = weights.sum(0)
         log_success = jnp.log(total) - self.space.parts * log_factor
-        proba, state = (weights / total).T, self.space.normalised(state)
+        # Subtracting logs keeps the gradient finite at a zero norm, where dividing would not.
+        log_proba, state = (jnp.log(weights) - jnp.log(total)).T, self.space.normalised(state)
         if owners is None:
-            return Outputs(jnp.log(proba), log_success, state)
+            return Outputs(log_proba, log_success, state)
 
         def mean(x: Array) -> Array:
             count = jax.ops.segment_sum(jnp.ones_like(total), owners, size)
@@ -105,7 +106,7 @@ class TextModel(Model):
         filler = 1 - mean(jnp.ones_like(total))
         peak = jnp.where(filler, 0, jax.ops.segment_max(jax.lax.stop_gradient(log_success), owners, size))
         log_success = peak + jnp.log(mean(jnp.exp(jnp.minimum(log_success - peak[owners], 1))) + filler)
-        proba = mean(proba) + filler[:, None]
+        proba = mean(jnp.exp(log_proba)) + filler[:, None]
         proba /= proba.sum(1, keepdims=True)  # a sum over thousands of circuits drifts in float32
         return Outputs(jnp.log(proba), log_success, mean(self._mixable(state)))
 
