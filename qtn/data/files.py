@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import json
 import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -101,13 +102,22 @@ def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
             columns["tree" + number] = (tree.brackets() for tree in side.trees)
     if dataset.labels is not None:
         columns["label"] = dataset.labels
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    write_lines(json_lines(rows), path)
+
+
+def json_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def write_lines(lines: Iterable[str], path: Path) -> None:
+    """Write UTF-8, gzipped if the name ends in .gz, and replace the file only once it is whole."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         # Half a surrogate pair has no UTF-8 form, and its backslash escape is valid JSON.
         with opener(partial, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            for row in zip(*columns.values(), strict=True):
-                file.write(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n")
+            file.writelines(lines)
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
