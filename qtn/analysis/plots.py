@@ -1,0 +1,164 @@
+"""Figures of the analyses, from their rows of results."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .sampling import Row
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Destination = str | os.PathLike[str] | None
+
+_FORMATS = (".svg", ".png", ".pdf")
+_STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "font.size": 9, "axes.titlesize": 9}
+_MARKERS, _DASHES = "os^Dv<>PX*", ("-", "--", ":", "-.")
+_SETTINGS = ("model", "effect", "start", "ansatz", "layers", "qubits", "noun_qubits", "loss", "boxes")
+_WORDING = {"layers": "{} layer(s)", "qubits": "{} qubit(s)", "noun_qubits": "n = {}", "start": "{} start"}
+
+
+class _Axis(NamedTuple):
+    field: str
+    label: str
+    scale: str = "linear"
+    error: str | None = None  # the field with its standard error
+    reference: tuple[str, str] | None = None  # the field and the label of a line to compare with
+
+
+_VARIANCE = _Axis("variance", "Variance of the gradient", "log")
+_MEDIAN = _Axis("median_square", "Median squared gradient", "log")
+
+
+def plot_gradients(rows: Sequence[Row], path: Destination = None, *, overwrite: bool = False) -> "Figure":
+    """Rows of `gradients_by_qubits`: a column for each ansatz, and a colour for each loss."""
+    ys = _VARIANCE, _MEDIAN, _Axis("mean", "Mean of the gradient", "symlog", "mean_error")
+    return _plot(rows, _Axis("qubits", "Qubits"), ys, "loss", ["layers"], path, overwrite)
+
+
+def plot_length(rows: Sequence[Row], path: Destination = None, *, overwrite: bool = False) -> "Figure":
+    """Rows of `gradients_by_length`: a column for each model and effect, a colour for each kind of box."""
+    x = _Axis("length", "Tokens", "log")
+    return _plot(rows, x, (_VARIANCE, _MEDIAN), "boxes", ["start"], path, overwrite)
+
+
+def plot_expressibility(
+    rows: Sequence[Row], path: Destination = None, *, overwrite: bool = False
+) -> "Figure":
+    """Rows with "ansatz", "layers", "qubits" and "kl", and perhaps "floor" and "noun_qubits"."""
+    y = _Axis("kl", "KL divergence from Haar", "log", reference=("floor", "Haar-random states"))
+    return _against_layers(rows, y, path, overwrite)
+
+
+def plot_entanglement(rows: Sequence[Row], path: Destination = None, *, overwrite: bool = False) -> "Figure":
+    """Rows with "ansatz", "layers", "qubits" and "entanglement", and perhaps "haar" and "noun_qubits"."""
+    y = _Axis("entanglement", "Entangling capability", reference=("haar", "Haar-random states"))
+    return _against_layers(rows, y, path, overwrite)
+
+
+def check_destination(path: str | os.PathLike[str], overwrite: bool) -> None:
+    """Refuse a file that a figure cannot or may not be saved in."""
+    path = Path(path)
+    if path.suffix.lower() not in _FORMATS or path.is_dir():
+        raise ValueError(f"Expected a file that ends in one of {', '.join(_FORMATS)}; got {path}.")
+    if not path.parent.is_dir():
+        raise ValueError(f"There is no folder {path.parent} to save {path.name} in.")
+    if path.exists() and not overwrite:
+        raise ValueError(f"{path} exists. Choose another name, or ask to overwrite it (--overwrite).")
+
+
+def _against_layers(rows: Sequence[Row], y: _Axis, path: Destination, overwrite: bool) -> "Figure":
+    rows = [row | {"layers": row.get("layers") or 1} for row in rows]
+    colour = "noun_qubits" if len({row.get("noun_qubits") for row in rows}) > 1 else "ansatz"
+    return _plot(rows, _Axis("layers", "Layers"), [y], colour, [], path, overwrite)
+
+
+def _label(row: Row, fields: Iterable[str]) -> str:
+    parts = (_WORDING.get(name, "{}").format(row[name]) for name in fields if row.get(name) is not None)
+    return ", ".join(part.replace("(s)", "" if part.startswith("1 ") else "s") for part in parts)
+
+
+def _groups(rows: Sequence[Row], fields: Sequence[str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(_label(row, fields), []).append(row)
+    return groups
+
+
+def _plot(
+    rows: Sequence[Row],
+    x: _Axis,
+    ys: Sequence[_Axis],
+    colour: str,
+    dash: Sequence[str],
+    path: Destination,
+    overwrite: bool,
+) -> "Figure":
+    """A row of panels for each of `ys`, and a column for each setting that colours and dashes do not show."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    needed = [x.field, colour, *(y.field for y in ys)]
+    if not rows or any(field not in row for row in rows for field in needed):
+        raise ValueError(f"Expected one or more rows, each with the fields {', '.join(needed)}.")
+    if path is not None:
+        check_destination(path, overwrite)
+    others = [field for field in _SETTINGS if field not in (x.field, colour)]
+    shared = [field for field in others if len(_groups(rows, [field])) == 1]
+    dash = [field for field in dash if field not in shared]
+    columns = _groups(rows, [field for field in others if field not in (*shared, *dash)])
+    colours, dashes = list(_groups(rows, [colour])), list(_groups(rows, dash))
+
+    with rc_context(_STYLE):
+        figure = Figure(figsize=(2.6 + 2.6 * len(columns), 0.9 + 2.2 * len(ys)), layout="constrained")
+        panels = figure.subplots(len(ys), len(columns), sharex=True, sharey="row", squeeze=False)
+        for column, (title, shown) in zip(panels.T, columns.items(), strict=True):
+            for label, line in _groups(shown, [colour, *dash]).items():
+                c, d = colours.index(_label(line[0], [colour])), dashes.index(_label(line[0], dash))
+                style = {"color": f"C{c}", "marker": _MARKERS[c % 10], "ls": _DASHES[d % 4], "label": label}
+                for panel, y in zip(column, ys, strict=True):
+                    _line(panel, sorted(line, key=lambda row: row[x.field]), x, y, style)
+            for panel, y in zip(column, ys, strict=True):
+                _frame(panel, rows, x, y)
+                if y.reference and (level := shown[0].get(y.reference[0])) is not None:
+                    panel.axhline(level, color="0.3", ls="--", lw=1, label=y.reference[1])
+            column[0].set_title(title)
+        legend = {
+            label: handle
+            for panel in panels[0]
+            for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+        }
+        figure.legend(legend.values(), legend, loc="outside right center", frameon=False)
+        figure.suptitle(_label(rows[0], shared), fontsize=10)
+        if path is not None:
+            figure.savefig(path, dpi=150)
+    return figure
+
+
+def _line(panel: "Axes", rows: Sequence[Row], x: _Axis, y: _Axis, style: dict[str, Any]) -> None:
+    xs, values = np.array([(row[x.field], row[y.field]) for row in rows], float).T
+    if y.scale == "log":
+        values[values <= 0] = np.nan
+    panel.plot(xs, values, markersize=3.5, linewidth=1.2, **style)
+    if y.error:
+        errors = np.array([row.get(y.error, 0) for row in rows])
+        panel.fill_between(xs, values - errors, values + errors, color=style["color"], alpha=0.15, lw=0)
+
+
+def _frame(panel: "Axes", rows: Sequence[Row], x: _Axis, y: _Axis) -> None:
+    if y.scale == "symlog":
+        panel.set_yscale("symlog", linthresh=0.01)
+    elif y.scale == "log" and any(row[y.field] > 0 for row in rows):
+        panel.set_yscale("log")
+    ticks = sorted({row[x.field] for row in rows})
+    ticks = ticks[:: 1 + len(ticks) // 11]
+    panel.set(xscale=x.scale, xlabel=x.label, ylabel=y.label)
+    panel.set_xticks(ticks, map(str, ticks))
+    panel.minorticks_off()
+    panel.grid(color="0.92")
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.label_outer()
