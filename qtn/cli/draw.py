@@ -1,0 +1,157 @@
+"""`qtn draw`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import qtn
+
+from . import options
+from .design import read_qubits, species
+from .inputs import Layout, choose_parser
+from .options import argument, option
+from .terminal import note
+
+if TYPE_CHECKING:
+    from qtn_parse import AbstractParser, Diagram
+
+_SOURCES = {"--file", "--row", "--tree"}
+_PARSING = {"--lexicon", "--parser"}
+_DIAGRAM = {*_PARSING, "--rewrite"}
+
+
+def draw(
+    out: Annotated[Path, option("The .svg, .png or .pdf file to write.", "FILE")],
+    inputs: Annotated[
+        list[str] | None,
+        argument("[DIR] [TEXT]...", "A saved model, and its input: a text, or two for pairs."),
+    ] = None,
+    model: Annotated[
+        str | None, option("An untrained species such as hTTN, in place of DIR.", "NAME")
+    ] = None,
+    file: Annotated[Path | None, option("Take the input from this data file.", "PATH")] = None,
+    row: Annotated[int | None, option("The row of --file, from 1; the first by default.", "N", min=1)] = None,
+    tree: Annotated[str | None, option("The input as a bracketed tree or a derivation.", "STRING")] = None,
+    ansatz: Annotated[str | None, option("Draw the gates of this ansatz.", "NAME")] = None,
+    qubits: Annotated[str | None, option("The width of the ansatz, or of a model's wires.", "N")] = None,
+    layers: Annotated[int | None, option("The ansatz's layers; 1 by default.", "N", min=1)] = None,
+    effect: Annotated[str | None, option("postselect (default) or discard.", "NAME")] = None,
+    window: Annotated[int | None, option("CTNS's window, a power of two; 4 by default.", "N")] = None,
+    lexicon: options.Lexicon = None,
+    parser: options.Parser = None,
+    parser_model: options.ParserModel = None,
+    rewrite: Annotated[list[str] | None, option("A rewrite of the diagram; repeatable.", "NAME")] = None,
+    legend: Annotated[bool, option("Name the model and its symbols.")] = True,
+    text_column: options.TextColumn = None,
+    tree_column: options.TreeColumn = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Draw a model's network for an input, a diagram or an ansatz.
+
+    Without DIR, --model or --ansatz, draw the pregroup diagram from --lexicon, --parser, --file or --tree.
+    """
+    from qtn_circuits import named_ansatz
+
+    from ..drawing.picture import file_format
+
+    out, texts = out.expanduser(), list(inputs or ())
+    file_format(out)
+    if out.exists() and not overwrite:
+        raise ValueError(f"{out} exists. Replace it with --overwrite, or choose another name.")
+    given = {
+        **{"--model": model, "--file": file, "--row": row, "--tree": tree, "--qubits": qubits},
+        **{"--layers": layers, "--effect": effect, "--window": window, "--rewrite": rewrite or None},
+        **{"--lexicon": lexicon, "--parser": parser},
+    }
+    layout = Layout(text_column, None, tree_column, encoding, delimiter)
+    chosen = choose_parser(lexicon, parser, parser_model)
+
+    if ansatz is not None:
+        _allow(given | {"A text": texts or None}, {"--qubits", "--layers"}, "--ansatz")
+        if qubits is None or not qubits.strip().isdecimal():
+            raise ValueError("--ansatz needs a number of qubits, such as --qubits 3.")
+        picture = qtn.draw(named_ansatz(ansatz)(layers or 1), qubits=int(qubits))
+    elif model is not None:
+        name = species(model)
+        _allow(given, _model_options(name), name)
+        example = _example(texts, tree, file, row, layout)
+        settings = {
+            "qubits": read_qubits(qubits or "1"),
+            "effect": effect,
+            "window": window,
+            "rewrites": rewrite,
+        }
+        picture = qtn.draw(_untrained(name, example, chosen, settings), example, legend=legend)
+    elif texts and chosen is None:
+        _allow(given, _SOURCES, "a saved model")
+        if len(texts) == 1 and file is None and tree is None:
+            raise ValueError("Give a saved model and a text, or a text with --model or --lexicon.")
+        picture = qtn.draw(qtn.load(texts[0]), _example(texts[1:], tree, file, row, layout), legend=legend)
+    else:
+        _allow(given, _SOURCES | _DIAGRAM, "a diagram")
+        picture = qtn.draw(_diagram(_example(texts, tree, file, row, layout), chosen, rewrite or []))
+    picture.save(out)
+    note(f"Saved in {out}")
+
+
+def _allow(given: dict[str, Any], allowed: set[str], subject: str) -> None:
+    for name, value in given.items():
+        if value is not None and name not in allowed:
+            raise ValueError(f"{name} does not apply to {subject}.")
+
+
+def _model_options(name: str) -> set[str]:
+    from ..saving import sequence_models
+
+    allowed = {"--model", "--qubits", *_SOURCES}
+    if name not in sequence_models():
+        return allowed | _DIAGRAM
+    cls, _ = sequence_models()[name]
+    return allowed | {"--effect", *["--window"] * issubclass(cls, qtn.CTNS), *[*_PARSING] * cls.syntactic}
+
+
+def _example(
+    texts: list[str], tree: str | None, file: Path | None, row: int | None, layout: Layout
+) -> "qtn.Dataset":
+    if bool(texts) + (tree is not None) + (file is not None) != 1 or len(texts) > 2:
+        raise ValueError("Give one input: a text in quotes (two for pairs), --tree or --file.")
+    if file is None:
+        if row is not None:
+            raise ValueError("--row needs --file.")
+        return (
+            qtn.Dataset([texts if len(texts) == 2 else texts[0]])
+            if texts
+            else qtn.Dataset(None, trees=[tree])
+        )
+    data = layout.read(file, labelled=False)
+    if (row or 1) > len(data):
+        raise ValueError(f"{file} has {len(data):,} rows; got --row {row}.")
+    return data[(row or 1) - 1]
+
+
+def _untrained(
+    name: str, example: "qtn.Dataset", parser: "AbstractParser | None", settings: dict[str, Any]
+) -> "qtn.Model":
+    """A model with no words, made from plain data because the constructor would search for its angles."""
+    import dataclasses
+
+    from qtn_circuits import Ansatz14
+
+    from ..drawing.gates import ansatz_circuit
+
+    data = {key: value for key, value in settings.items() if value is not None}
+    data |= {"model": name, "parser": parser and parser.to_dict(), "angles": {"words": {}}}
+    data["tokenizer"] = dataclasses.asdict(example.tokenizer())
+    if name != "DisCoCat":
+        data["angles"]["classifier"] = [0] * ansatz_circuit(Ansatz14(), data["qubits"]).n_angles
+    return qtn.from_dict(data if example.second is None else data | {"comparison": "fidelity"})
+
+
+def _diagram(example: "qtn.Dataset", parser: "AbstractParser | None", rewrites: list[str]) -> "Diagram":
+    if example.second is not None:
+        raise ValueError("A diagram is of one text. To draw a pair, add --model DisCoCat.")
+    if parser is not None:
+        example, _ = qtn.parse_dataset(example, parser)
+    (diagram,) = qtn.with_diagrams(example, rewrites)[0].diagrams or ()
+    return diagram

@@ -1,0 +1,45 @@
+"""`qtn.draw`."""
+
+from qtn_circuits import Ansatz, Circuit
+from qtn_parse import Derivation, Diagram, to_diagram
+
+from ..models.base import Example, Model, one_row
+from ..models.settings import checked_ansatz
+from .gates import ansatz_circuit, draw_circuit
+from .models import draw_model
+from .picture import Picture
+from .pregroup import draw_diagram
+
+
+def draw(
+    subject: Model | Diagram | Derivation | Ansatz | Circuit,
+    example: Example | tuple[str, str] | None = None,
+    *,
+    qubits: int | None = None,
+    legend: bool = True,
+) -> Picture:
+    """A picture that a notebook shows, and that `save(path)` writes as SVG, PNG or PDF.
+
+    Args:
+        subject: a model, a pregroup diagram, a CCG derivation (for its diagram), an ansatz or a circuit.
+        example: a model's input: raw text, two texts for a model of pairs, or a `Dataset` of one row.
+        qubits: the width at which to draw an ansatz.
+        legend: whether to name a model and its symbols under its network.
+    """
+    if isinstance(subject, Model):
+        if example is None or qubits is not None:
+            raise ValueError('A model is drawn for one input, at its own width: draw(model, "some text").')
+        return Picture(draw_model(subject, one_row(example), legend))  # type: ignore[arg-type]
+    if isinstance(subject, Diagram | Derivation | Circuit):
+        if example is not None or qubits is not None:
+            raise ValueError(f"A {type(subject).__name__} is drawn as it is, without an input or `qubits`.")
+        if isinstance(subject, Circuit):
+            return Picture(draw_circuit(subject))
+        return Picture(draw_diagram(subject if isinstance(subject, Diagram) else to_diagram(subject)))
+    if not hasattr(subject, "gates"):
+        raise TypeError(
+            f"Expected a model, a diagram, a derivation, an ansatz or a circuit; got {type(subject).__name__}."
+        )
+    if example is not None or qubits is None:
+        raise ValueError("An ansatz is drawn at a width, without an input: draw(ansatz, qubits=3).")
+    return Picture(draw_circuit(ansatz_circuit(checked_ansatz(subject), qubits)))
