@@ -11,7 +11,6 @@ import jax
 
 import qtn
 from qtn.data import find_splits
-from qtn.saving import sequence_models
 
 
 def arguments(description, sections, **options):
@@ -42,5 +41,4 @@ def splits(folder):
 
 
 def build(species, train, seed=0, **settings):
-    cls, sharing = sequence_models()[species]
-    return cls(train, sharing=sharing, key=jax.random.key(seed), **settings)
+    return qtn.build_model(train, species, key=jax.random.key(seed), **settings)

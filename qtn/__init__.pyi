@@ -1,9 +1,12 @@
+from . import analysis as analysis
 from .batching import Batch as Batch
 from .data.dataset import Dataset as Dataset
 from .data.diagrams import with_diagrams as with_diagrams
 from .data.files import read_dataset as read_dataset
 from .data.files import write_dataset as write_dataset
+from .data.named import named_dataset as named_dataset
 from .data.parsing import parse_dataset as parse_dataset
+from .drawing import draw as draw
 from .hardware import export as export
 from .models.base import Model as Model
 from .models.convolutional import CTN as CTN
@@ -11,6 +14,7 @@ from .models.convolutional import CTNS as CTNS
 from .models.discocat import DisCoCat as DisCoCat
 from .models.pairs import Pairs as Pairs
 from .models.sequence import SequenceModel as SequenceModel
+from .models.species import build_model as build_model
 from .models.trees import PTN as PTN
 from .models.trees import SCTN as SCTN
 from .models.trees import STN as STN
@@ -21,6 +25,7 @@ from .saving import from_dict as from_dict
 from .saving import load as load
 from .saving import save as save
 from .training.fit import fit as fit
+from .training.grid import sweep as sweep
 from .training.losses import cross_entropy as cross_entropy
 from .training.metrics import evaluate as evaluate
 from .training.parameter_shift import parameter_shift as parameter_shift

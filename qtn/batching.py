@@ -3,16 +3,17 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import equinox as eqx
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from . import memory
+from . import memory, sharding
 from .contraction.planning import Planned, Planner, Rows, power_of_two
 from .data import Dataset
 
@@ -24,13 +25,15 @@ class Batch(eqx.Module):
     """The examples of one optimiser step. Rows where `mask` is false are filler.
 
     Each array of `plan` has a leading axis of parts, which hold equal shares of the rows and are independent.
-    `unseen` has the fixed angles of boxes that the model has not trained.
+    `unseen` has the fixed angles of boxes that the model has not trained. The devices of `mesh` share the
+    parts.
     """
 
     labels: Int[Planned, " batch"] | None
     mask: Bool[Planned, " batch"]
     plan: PyTree
     unseen: dict[str, Float[Planned, "rows angles"]]
+    mesh: Mesh | None = eqx.field(static=True, default=None)
 
 
 def unstack(stack: Batch, count: int) -> Iterator[Batch]:
@@ -76,7 +79,11 @@ class Encoded:
             )
 
     def stacks(
-        self, order: Int[np.ndarray, " examples"], size: int, labels: Int[np.ndarray, " examples"] | None
+        self,
+        order: Int[np.ndarray, " examples"],
+        size: int,
+        labels: Int[np.ndarray, " examples"] | None,
+        mesh: Mesh | None = None,
     ) -> Iterator[tuple[Batch, int]]:
         """Consecutive batches stacked along a first axis, each stack with the number that are not filler.
 
@@ -85,7 +92,7 @@ class Encoded:
         if not isinstance(size, int | np.integer) or size < 1:
             raise ValueError(f"The batch size must be a whole number from 1 up; got {size!r}.")
         rows = np.pad(order, (0, -len(order) % size), constant_values=-1).reshape(-1, size)
-        parts = self._parts(rows)
+        parts = self._parts(rows, sharding.count(mesh))
         doublings = self.planner.load.doublings(rows)
         usual = _STACK_ITEMS * len(order) // (len(self.planner.words) * size)
         height = math.ceil(len(rows) / math.ceil(len(rows) / np.clip(usual, 1, 64)))
@@ -97,19 +104,22 @@ class Encoded:
             for first in range(start, end, step):
                 jobs.append(
                     functools.partial(
-                        self._stack, rows[first : min(first + step, end)], step, n_parts, labels
+                        self._stack, rows[first : min(first + step, end)], step, n_parts, labels, mesh
                     )
                 )
             start = end
         return _ahead(jobs)
 
-    def _parts(self, rows: Rows) -> Int[np.ndarray, " batches"]:
+    def _parts(self, rows: Rows, n_devices: int) -> Int[np.ndarray, " batches"]:
         sizes = np.append(self.planner.divisible(), 0) * number_bytes()
         budget = min(_PART_BYTES, memory.available() / 4)
         needed = np.maximum(sizes[rows].sum(1), sizes.mean() * min(rows.shape[1], len(sizes))) / budget
-        return np.array([min(power_of_two(n), rows.shape[1]) for n in needed])
+        most = math.ceil(rows.shape[1] / n_devices)
+        return np.array([n_devices * min(power_of_two(n / n_devices), most) for n in needed])
 
-    def _stack(self, rows: Rows, height: int, n_parts: int, labels: np.ndarray | None) -> tuple[Batch, int]:
+    def _stack(
+        self, rows: Rows, height: int, n_parts: int, labels: np.ndarray | None, mesh: Mesh | None
+    ) -> tuple[Batch, int]:
         count, size = rows.shape
         rows = np.pad(rows, ((0, height - len(rows)), (0, -size % n_parts)), constant_values=-1)
         plan = self.planner.plan(rows.reshape(height * n_parts, -1))
@@ -119,6 +129,7 @@ class Encoded:
             rows >= 0,
             jax.tree.map(lambda x: x.reshape(height, n_parts, *x.shape[1:]), plan),
             {name: np.broadcast_to(x, (height, *x.shape)) for name, x in self.unseen.items()},
+            mesh,
         )
         return stack, count
 
@@ -128,6 +139,6 @@ class Encoded:
         return min(power_of_two(n_examples), max(16, power_of_two(4096 / tokens)))
 
 
-def gather(results: Sequence[tuple[Array, int]], n_examples: int) -> np.ndarray:
+def gather(results: Iterable[tuple[Array, int]], n_examples: int) -> np.ndarray:
     """One row for each example, from the results of unshuffled stacks and their counts."""
     return np.concatenate([np.concatenate(np.asarray(x)[:count]) for x, count in results])[:n_examples]

@@ -16,11 +16,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from .models import convolutional, trees  # noqa: F401  (they define the subclasses that names refer to)
 from .models.base import Model
-from .models.discocat import DisCoCat
 from .models.pairs import Pairs
-from .models.sequence import PREFIXES, SequenceModel
+from .models.species import model_class
 
 VERSION = 1
 MODEL_FILE = "model.safetensors"
@@ -29,25 +27,10 @@ _FORMAT = "qtn model"
 PathLike = str | os.PathLike[str]
 
 
-def sequence_models() -> dict[str, tuple[type[SequenceModel], str]]:
-    """Each species by name, users' own too, with its class and its sharing."""
-    classes: list[Any] = [SequenceModel]
-    for cls in classes:
-        classes += cls.__subclasses__()
-    final = (cls for cls in classes if not cls.__abstractmethods__ and not cls.__abstractvars__)
-    return {PREFIXES[sharing] + cls.__name__: (cls, sharing) for cls in final for sharing in cls.sharings}
-
-
 def from_dict(data: Mapping[str, Any]) -> Model:
     """A model from the plain data of `model.to_dict()`. Settings that are left out take their defaults."""
     try:
-        species = sequence_models()
-        if data["model"] != "DisCoCat" and data["model"] not in species:
-            raise ValueError(
-                f"Unknown model {data['model']!r}. The models are {', '.join(species)} and DisCoCat. "
-                "For one of your own, import its class first."
-            )
-        model = (DisCoCat if data["model"] == "DisCoCat" else species[data["model"]][0]).from_dict(data)
+        model = model_class(data["model"])[0].from_dict(data)
         return Pairs.around(model, data) if "comparison" in data else model
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(
@@ -145,3 +128,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sequence_models() -> dict[str, Any]:
+    from .models.species import species
+
+    return {name: (cls, x["sharing"]) for name, (cls, x) in species().items() if x}

@@ -8,10 +8,14 @@ import sys
 import platformdirs
 import typer
 
+from .analyse import analyse
 from .demo import demo
+from .download import download
+from .draw import draw
 from .export import export
 from .parse import parse
 from .predict import evaluate, predict
+from .sweep import sweep
 from .terminal import short_messages
 from .train import train
 
@@ -23,8 +27,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, train, evaluate, predict, export, parse):
+for command in (demo, train, sweep, evaluate, predict, export, parse, draw, download):
     app.command()(short_messages()(command))
+app.add_typer(analyse, name="analyse")
 
 
 def main() -> None:

@@ -3,17 +3,19 @@
 import abc
 import dataclasses
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Complex, Float, PRNGKeyArray, PyTree
 
 from qtn_circuits import Scheme
 
+from .. import sharding
 from ..batching import Batch, Encoded, gather, number_bytes, unstack
 from ..contraction.planning import Cost, Planner
 from ..data import Dataset
@@ -54,12 +56,20 @@ class Model(eqx.Module):
         return _evaluate(self, batch, "state")
 
     def batches(
-        self, data: Dataset, batch_size: int = 64, *, key: PRNGKeyArray | None = None
+        self,
+        data: Dataset,
+        batch_size: int = 64,
+        *,
+        key: PRNGKeyArray | None = None,
+        devices: sharding.Devices = None,
     ) -> Iterator[Batch]:
-        """One pass over the data: in order, or shuffled by `key`. The last batch is filled up."""
+        """One pass over the data: in order, or shuffled by `key`. The last batch is filled up.
+
+        Several `devices`, as from `jax.devices()`, each evaluate a share of every batch.
+        """
         labels = None if data.labels is None else data.label_indices(self.classes)
         order = np.arange(len(data)) if key is None else generator(key).permutation(len(data))
-        stacks = self.encode(data).stacks(order, batch_size, labels)
+        stacks = self.encode(data).stacks(order, batch_size, labels, sharding.mesh_of(devices))
         return (batch for stack, count in stacks for batch in unstack(stack, count))
 
     def predict_proba(self, data: Dataset | Sequence[str] | str) -> Float[np.ndarray, "examples classes"]:
@@ -78,11 +88,12 @@ class Model(eqx.Module):
 
     def read(self, data: Dataset, output: str) -> np.ndarray:
         """`log_proba`, `log_success` or `state` for every row."""
-        return read_stacks(self, self.reading_stacks(data), output, len(data))
+        results = [(evaluate_stack(self, stack, output), count) for stack, count in self.reading_stacks(data)]
+        return gather(results, len(data))
 
-    def reading_stacks(self, data: Dataset) -> Iterator[tuple[Batch, int]]:
+    def reading_stacks(self, data: Dataset, mesh: Mesh | None = None) -> Iterator[tuple[Batch, int]]:
         encoded = self.encode(data)
-        return encoded.stacks(np.arange(len(data)), encoded.reading_size(len(data)), None)
+        return encoded.stacks(np.arange(len(data)), encoded.reading_size(len(data)), None, mesh)
 
     def cost(self, example: Example) -> Cost:
         """The multiply-adds and the bytes that one input needs, without running it."""
@@ -159,27 +170,22 @@ def with_unseen(angles: Angles, unseen: Mapping[str, Any]) -> Angles:
 
 @jax.jit(static_argnums=2)
 def _evaluate(model: Model, batch: Batch, output: str) -> Array:
-    angles = with_unseen(model.angles, batch.unseen)
     n_parts, size = len(jax.tree.leaves(batch.plan)[0]), len(batch.mask)
 
-    def part(plan: PyTree) -> Array:
-        return getattr(model._outputs(angles, plan, -(-size // n_parts)), output)
+    def parts(plans: PyTree, angles: Angles) -> Array:
+        def part(plan: PyTree) -> Array:
+            return getattr(model._outputs(angles, plan, -(-size // n_parts)), output)
 
-    if n_parts == 1:
-        return part(jax.tree.map(lambda x: x[0], batch.plan))
-    return jnp.concatenate(jax.lax.map(jax.checkpoint(part), batch.plan))[:size]
+        if n_parts == sharding.count(batch.mesh):
+            return part(jax.tree.map(lambda x: x[0], plans))
+        return jnp.concatenate(jax.lax.map(jax.checkpoint(part), plans))
+
+    return sharding.split(parts, batch.mesh, batch.plan, with_unseen(model.angles, batch.unseen))[:size]
 
 
 @jax.jit(static_argnums=2)
-def _evaluate_stack(model: Model, stack: Batch, output: str) -> Array:
+def evaluate_stack(model: Model, stack: Batch, output: str) -> Array:
     return jax.lax.map(lambda batch: _evaluate(model, batch, output), stack)
-
-
-def read_stacks(
-    model: Model, stacks: Iterable[tuple[Batch, int]], output: str, n_examples: int
-) -> np.ndarray:
-    """One of the model's outputs for every example of unshuffled stacks."""
-    return gather([(_evaluate_stack(model, stack, output), count) for stack, count in stacks], n_examples)
 
 
 def as_dataset(data: Dataset | Sequence[Any] | str) -> Dataset:

@@ -16,7 +16,7 @@ from ..models.pairs import encoder_of
 
 class Recipe(NamedTuple):
     word_rate: float
-    box_rate: float
+    box_ratio: float  # the boxes' rate, as a share of the words'
     sharpness: float
     epochs: int
     patience: int
@@ -31,16 +31,16 @@ def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
     steps, span, encoder = math.ceil(len(train) / batch_size), model.span(train), encoder_of(model)
     if sum(len(table.keys) for table in encoder.word_tables()) <= _FEW_WORDS:
         # As with DNA, the words alone say little, so the boxes must move far.
-        word_rate = box_rate = 0.03 * min(1, 64 / span)
+        word_rate, box_ratio = 0.03 * min(1, 64 / span), 1.0
         most_steps, idle_steps = 5000, 1000
     else:
         word_rate = (0.001 if isinstance(encoder, CTNS) else 0.002) * min(1, 30 / span) ** 0.8
-        box_rate = word_rate / 10
+        box_ratio = 0.1
         most_steps, idle_steps = 2000, 400
     near_even = isinstance(encoder, CTNS) or not encoder.space.rescaled
     return Recipe(
         word_rate,
-        box_rate,
+        box_ratio,
         sharpness=8.0 if near_even and model is encoder else 1.0,
         epochs=max(30, min(200, math.ceil(most_steps / steps))),
         patience=max(5, min(100, math.ceil(idle_steps / steps))),
@@ -48,14 +48,14 @@ def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
 
 
 @functools.cache
-def adamw(word_rate: float, box_rate: float) -> optax.GradientTransformation:
-    """AdamW with one learning rate for words and one for the other boxes.
+def adamw(box_ratio: float) -> optax.GradientTransformation:
+    """AdamW with a learning rate of 1 for words, and of `box_ratio` for the other boxes.
 
     Two opposed, saturated inputs can give huge gradients, so each entry is clipped, and then the norm.
     """
 
     def scaled(path: Any, update: Array) -> Array:
-        return -update * (word_rate if path[-1].key.startswith("words") else box_rate)
+        return -update * (1 if path[-1].key.startswith("words") else box_ratio)
 
     return optax.chain(
         optax.clip(_CLIP),

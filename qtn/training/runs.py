@@ -1,6 +1,5 @@
 """A training run in progress, and its folder."""
 
-import csv
 import hashlib
 import json
 from collections.abc import Iterable
@@ -13,21 +12,22 @@ import numpy as np
 
 from ..data import Dataset
 from ..models.base import Model
-from ..saving import MODEL_FILE, read_tensors, replacing, save, write_tensors
+from ..saving import MODEL_FILE, PathLike, read_tensors, save, write_tensors
 from .metrics import Score
+from .report import COLUMNS, plot_history, write_table
 from .steps import Learner
 
-_CHECKPOINT, _FORMAT = "checkpoint.safetensors", "qtn checkpoint"
-COLUMNS = ("epoch", "train_loss", "val_loss", "val_accuracy", "seconds")
+CHECKPOINT, _FORMAT = "checkpoint.safetensors", "qtn checkpoint"
 
 
 @dataclass
 class Member:
-    """One restart: its state now, and its best epoch so far. Epoch 0 is the start."""
+    """One restart of a run: its state now, and its best epoch so far. Epoch 0 is the start."""
 
     learner: Learner
     best: Model
     score: Score
+    run: int
     best_epoch: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
     dropped: bool = False
@@ -36,14 +36,28 @@ class Member:
     def is_active(self, patience: int) -> bool:
         return not (self.dropped or self.diverged) and len(self.history) - self.best_epoch < patience
 
+    def record(self, score: Score, n_examples: int, seconds: float) -> None:
+        """Note the epoch that the learner has just finished."""
+        model, _, _, loss = self.learner
+        if not all(np.isfinite(x).all() for x in (loss, score.loss, *model.angles.values())):
+            self.diverged = True
+            return
+        epoch = len(self.history) + 1
+        row = epoch, float(loss) / n_examples, score.loss, score.accuracy, seconds
+        self.history.append(dict(zip(COLUMNS, row, strict=True)))
+        if score.rank() > self.score.rank():
+            self.best, self.score, self.best_epoch = model, score, epoch
+
 
 def winner(members: Iterable[Member]) -> Member:
     return max(members, key=lambda member: member.score.rank())
 
 
-def fingerprint(model: Model, data: Iterable[Dataset], settings: Any) -> str:
+def fingerprint(model: Model, data: Iterable[Dataset], settings: Any, arrays: Iterable[np.ndarray]) -> str:
     """What a resumed run must have in common with the one that it continues."""
     digest = hashlib.sha256(json.dumps([model.to_dict(), settings]).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
     for side in (side for rows in data for side in (rows, rows.second) if side):
         digest.update(
             json.dumps([side.texts, side.labels, [(t.merges, t.labels) for t in side.trees or ()]]).encode()
@@ -51,10 +65,18 @@ def fingerprint(model: Model, data: Iterable[Dataset], settings: Any) -> str:
     return digest.hexdigest()
 
 
-def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
+def check_folder(out: PathLike | None, resume: bool, overwrite: bool, marker: str = CHECKPOINT) -> None:
+    """Refuse to lose earlier work. `marker` is the pattern of the files from which work can go on."""
+    if resume and out is None:
+        raise ValueError("To resume, name the run's folder with `out`.")
+    if resume and overwrite:
+        raise ValueError("Give either --resume or --overwrite, not both.")
+    if out is None:
+        return
+    folder = Path(out)
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the output must be a folder.")
-    has_checkpoint = (folder / _CHECKPOINT).exists()
+    has_checkpoint = any(folder.glob(marker))
     if (has_checkpoint or (folder / MODEL_FILE).exists()) and not (overwrite or (resume and has_checkpoint)):
         how = "Continue it with --resume, replace" if has_checkpoint else "Replace"
         raise ValueError(
@@ -78,53 +100,30 @@ class Folder:
         ]
         tensors = {str(i): np.asarray(x) for i, x in enumerate(arrays)}
         write_tensors(
-            self.path / _CHECKPOINT, _FORMAT, {"run": self._fingerprint, "members": records}, tensors
+            self.path / CHECKPOINT, _FORMAT, {"run": self._fingerprint, "members": records}, tensors
         )
         best = winner(members)
         if best.best is not self._saved:
             save(best.best, self.path / MODEL_FILE)
             self._saved = best.best
-        with replacing(self.path / "history.csv") as partial, partial.open("w", newline="") as file:
-            writer = csv.DictWriter(file, COLUMNS)
-            writer.writeheader()
-            writer.writerows(best.history)
+        write_table(self.path / "history.csv", COLUMNS, best.history)
 
-    def restore(self, members: list[Member]) -> list[Member]:
-        """The members as the checkpoint left them, or as they are if there is none."""
-        if not (self.path / _CHECKPOINT).exists():
-            return members
-        data, tensors = read_tensors(self.path / _CHECKPOINT, _FORMAT)
+    def restore(self, members: list[Member]) -> list[Member] | None:
+        """The members as the checkpoint left them, if there is one."""
+        if not (self.path / CHECKPOINT).exists():
+            return None
+        data, tensors = read_tensors(self.path / CHECKPOINT, _FORMAT)
         if data["run"] != self._fingerprint:
             raise ValueError(
                 f"{self.path} holds a run with other data or settings. Resume with the same ones; "
                 "only epochs and patience may change."
             )
         structure = jax.tree.structure([(member.learner, member.best) for member in members])
-        states = jax.tree.unflatten(structure, jax.device_put([tensors[str(i)] for i in range(len(tensors))]))
+        states = jax.tree.unflatten(structure, [tensors[str(i)] for i in range(len(tensors))])
         return [
             Member(learner, best, **record | {"score": Score(*record["score"])})
             for (learner, best), record in zip(states, data["members"], strict=True)
         ]
 
     def plot(self, member: Member) -> None:
-        from matplotlib.figure import Figure
-        from matplotlib.ticker import MaxNLocator
-
-        figure = Figure(figsize=(8, 3.2))
-        losses, accuracy = figure.subplots(
-            1, 2, gridspec_kw={"left": 0.09, "right": 0.98, "bottom": 0.16, "top": 0.88, "wspace": 0.28}
-        )
-        epochs, train_loss, val_loss, val_accuracy, _ = (
-            [row[name] for row in member.history] for name in COLUMNS
-        )
-        marker = "." if len(epochs) < 40 else ""
-        losses.plot(epochs, train_loss, marker=marker, label="training")
-        losses.plot(epochs, val_loss, marker=marker, label="validation")
-        accuracy.plot(epochs, val_accuracy, marker=marker, color="C1")
-        for axes, label in ((losses, "loss"), (accuracy, "validation accuracy")):
-            axes.set(xlabel="epoch", ylabel=label)
-            axes.axvline(member.best_epoch, color="0.6", linestyle=":", label="saved model")
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        figure.legend(handles=losses.lines, frameon=False, loc="upper center", ncols=3)
-        with replacing(self.path / "learning_curve.png") as partial:
-            figure.savefig(partial, format="png", dpi=120)
+        plot_history(self.path / "learning_curve.png", member.history, member.best_epoch)

@@ -10,6 +10,8 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PyTree
 
+GAIN = 1.97
+
 
 class SPSAState(NamedTuple):
     steps: Int[Array, ""]
@@ -22,7 +24,7 @@ class SPSA(optax.GradientTransformationExtraArgs):
 
 
 @functools.cache
-def spsa(a: float = 1.97, c: float = 0.377, stability: float = 1.0, *, seed: int = 0) -> SPSA:
+def spsa(a: float = GAIN, c: float = 0.377, stability: float = 1.0, *, seed: int = 0) -> SPSA:
     """An optax optimiser that takes two evaluations of the loss for each step, whatever the number of angles.
 
     Call it as `update(None, state, model, value_fn=loss)`. Step k, from 1, probes at a distance of

@@ -1,16 +1,16 @@
 """The compiled part of training: many optimiser steps in one call."""
 
-import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int, PyTree
 
 from ..batching import Batch, Encoded
+from ..contraction.planning import Planned
 from ..data import Dataset
 from ..models.base import Model
 from ..models.pairs import encoder_of
@@ -23,32 +23,35 @@ _UNKNOWN_SHARE = 0.5
 class Learner(NamedTuple):
     model: Model
     state: PyTree  # of the optimiser
-    loss: Float[Array, ""]  # summed over the examples so far
+    rate: Float[Planned, ""]  # multiplies the optimiser's updates, so that all rates share one program
+    loss: Float[Planned, ""]  # summed over the examples so far
 
 
-@functools.partial(jax.jit, static_argnames=("optimizer", "sharpness"))
-def train_stack(
-    learner: Learner, stack: Batch, count: int, optimizer: optax.GradientTransformation, sharpness: float
-) -> Learner:
-    """One step on each of the first `count` batches."""
+class Steps(NamedTuple):
+    optimizer: optax.GradientTransformation
+    sharpness: float
 
-    def step(i: Array, learner: Learner) -> Learner:
-        batch = jax.tree.map(lambda x: x[i], stack)
-        model, state, total = learner
+    def __call__(self, learner: Learner, stack: Batch, count: int) -> Learner:
+        """One step on each of the first `count` batches."""
+        return jax.lax.fori_loop(
+            0, count, lambda i, learner: self._step(learner, jax.tree.map(lambda x: x[i], stack)), learner
+        )
+
+    def _step(self, learner: Learner, batch: Batch) -> Learner:
+        model, state, rate, total = learner
 
         def objective(model: Model) -> Array:
-            return cross_entropy(model.log_proba(batch), batch, sharpness=sharpness)
+            return cross_entropy(model.log_proba(batch), batch, sharpness=self.sharpness)
 
-        if isinstance(optimizer, SPSA):
-            updates, state = optimizer.update(None, state, model, value_fn=objective)
+        if isinstance(self.optimizer, SPSA):
+            updates, state = self.optimizer.update(None, state, model, value_fn=objective)
             loss = state.loss  # type: ignore[union-attr]
         else:
             loss, grads = jax.value_and_grad(objective)(model)
-            update = optax.with_extra_args_support(optimizer).update
+            update = optax.with_extra_args_support(self.optimizer).update
             updates, state = update(grads, state, model, value=loss, grad=grads, value_fn=objective)
-        return Learner(jax.tree.map(jnp.add, model, updates), state, total + loss * batch.mask.sum())
-
-    return jax.lax.fori_loop(0, count, step, learner)
+        model = jax.tree.map(lambda x, update: x + rate * update, model, updates)
+        return Learner(model, state, rate, total + loss * batch.mask.sum())
 
 
 class Epochs:
@@ -57,14 +60,12 @@ class Epochs:
     Half the time a word that occurs once is read as the unknown token, which so learns from them.
     """
 
-    def __init__(self, model: Model, train: Dataset, batch_size: int) -> None:
-        self._encoded, self._size = model.encode(train), batch_size
+    def __init__(self, model: Model, train: Dataset, batch_size: int, mesh: Mesh | None) -> None:
+        self._encoded, self._size, self._mesh = model.encode(train), batch_size, mesh
         self._labels = train.label_indices(model.classes)
         self._rare, self._unknown = _rare_words(model, self._encoded)
         unchanging = batch_size >= len(train) and not len(self._rare)
-        self._fixed = (
-            jax.device_put(list(self._stacks(self._encoded, np.arange(len(train))))) if unchanging else None
-        )
+        self._fixed = list(self._stacks(self._encoded, np.arange(len(train)))) if unchanging else None
 
     def __call__(self, rng: np.random.Generator) -> Iterator[tuple[Batch, int]]:
         if self._fixed:
@@ -77,7 +78,7 @@ class Epochs:
         yield from self._stacks(Encoded(self._encoded.planner.with_words(words), self._encoded.unseen), order)
 
     def _stacks(self, encoded: Encoded, order: Int[np.ndarray, " examples"]) -> Iterator[tuple[Batch, int]]:
-        return encoded.stacks(order, self._size, self._labels)
+        return encoded.stacks(order, self._size, self._labels, self._mesh)
 
 
 def _rare_words(model: Model, encoded: Encoded) -> tuple[Int[np.ndarray, " rare"], Int[np.ndarray, " rare"]]:

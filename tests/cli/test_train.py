@@ -122,11 +122,11 @@ def test_a_diverged_run_saves_and_fails(cli, splits, tmp_path):
         (GOOD, "--rewrite determiner", "--rewrite does not apply to uTTN"),
         (GOOD, "--parser spacy", "--parser does not apply to uTTN"),
         (GOOD, "--skip-unparsed", "--skip-unparsed does not apply to uTTN"),
-        (GOOD, "--model discocat --effect discard", "--effect discard does not apply to DisCoCat"),
+        (GOOD, "--model discocat --effect discard", "--effect discard does not apply to discocat"),
         (GOOD, "--model discocat --parser spacy", "no CCG categories"),
         (GOOD, "--model uSTN --tokens char", "--tokens does not apply to uSTN"),
         (GOOD, "--tokens char --kmer 3", "--kmer does not apply to --tokens char"),
-        (GOOD, "--comparison circuit", "--comparison applies to sentence pairs"),
+        (GOOD, "--comparison circuit", "comparison applies to sentence pairs"),
         (GOOD, "--unknown embed-nn", "needs --embeddings"),
         (GOOD, "--resume --overwrite", "not both"),
     ],
@@ -144,3 +144,14 @@ def test_test_data_without_trees_is_refused_before_training(cli, splits, here):
         "train", splits, "--model", "uSTN", "--test", "t.csv", "--out", "run"
     )
     assert not (here / "run").exists()
+
+
+def test_a_sweep_spans_repeated_options_and_predicts_with_its_best(cli, splits, here):
+    grid = "--lr 1e-6 --lr 0.02 --seeds 2 --epochs 3 --out grid".split()  # noqa: SIM905
+    (report,) = cli.json("sweep", splits, *grid)
+    assert [(row["learning_rate"], len(row["test"])) for row in report["rows"]] == [(1e-6, 2), (0.02, 2)]
+    assert report["best"] == report["rows"][1]
+    assert cli.json("evaluate", "grid", splits / "val.jsonl")[0]["accuracy"] == max(report["best"]["val"])
+    assert "already holds" in cli.error("sweep", splits, *grid)
+    assert cli.text("sweep", splits, *grid, "--resume").splitlines()[2].endswith("selected")
+    assert "--window does not apply to uTTN" in cli.error("sweep", splits, "--out", "other", "--window", 4)

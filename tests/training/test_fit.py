@@ -6,7 +6,8 @@ import optax
 import pytest
 
 import qtn
-from qtn.training import steps
+from qtn.training import team
+from qtn.training.loop import Training
 
 KEY = jax.random.key(0)
 
@@ -41,10 +42,11 @@ def test_defaults_learn_and_stop_early(model):
 
 def test_the_key_decides_the_run_and_nothing_compiles_again(model):
     first = qtn.fit(model, TRAIN, VAL, key=KEY, epochs=3).model
-    compiled = steps.train_stack._cache_size()
+    compiled = team._side_by_side._cache_size()
     assert same_angles(first, qtn.fit(model, TRAIN, VAL, key=KEY, epochs=3).model)
     assert not same_angles(first, qtn.fit(model, TRAIN, VAL, key=jax.random.key(1), epochs=3).model)
-    assert steps.train_stack._cache_size() == compiled
+    qtn.fit(model, TRAIN, VAL, key=KEY, epochs=1, learning_rate=0.01)
+    assert team._side_by_side._cache_size() == compiled
 
 
 @pytest.mark.parametrize("restarts", [1, 3])
@@ -69,15 +71,13 @@ def test_a_folder_is_not_overwritten_or_resumed_with_other_data(model, tmp_path)
 
 
 def test_restarts_drop_the_weak_and_keep_the_best(model, monkeypatch):
-    from qtn.training import fit as module
+    sizes, train_epoch = [], Training._train_epoch
 
-    sizes, train_epoch = [], module._train_epoch
-
-    def counting(members, *rest):
+    def counting(self, members, *rest):
         sizes.append(len(members))
-        return train_epoch(members, *rest)
+        return train_epoch(self, members, *rest)
 
-    monkeypatch.setattr(module, "_train_epoch", counting)
+    monkeypatch.setattr(Training, "_train_epoch", counting)
     result = qtn.fit(model, TRAIN, VAL, key=KEY, restarts=4, epochs=250, patience=250)
     assert sizes[0] == 4 and sizes[-1] < 4 and result.val_accuracy == 1
 

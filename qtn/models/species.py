@@ -1,0 +1,64 @@
+"""Models by name."""
+
+from typing import Any
+
+import jax
+from jaxtyping import PRNGKeyArray
+
+from qtn_circuits import Ansatz, named_ansatz
+
+from ..data import Dataset
+from . import convolutional, trees  # noqa: F401  (they define the subclasses that names refer to)
+from .base import Model
+from .discocat import DisCoCat
+from .pairs import Pairs
+from .sequence import PREFIXES, SequenceModel
+
+
+def species() -> dict[str, tuple[Any, dict[str, str]]]:
+    """Each model by name, users' own too, with its class and the settings that the name implies."""
+    classes: list[Any] = [SequenceModel]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    final = (cls for cls in classes if not cls.__abstractmethods__ and not cls.__abstractvars__)
+    named = {PREFIXES[way] + cls.__name__: (cls, {"sharing": way}) for cls in final for way in cls.sharings}
+    return named | {"DisCoCat": (DisCoCat, {})}
+
+
+def model_class(name: str) -> tuple[Any, dict[str, str]]:
+    """The entry of `species` for a name in any case."""
+    known = species()
+    for other, entry in known.items():
+        if other.lower() == str(name).lower():
+            return entry
+    raise ValueError(
+        f"Unknown model {name!r}. Choose from {', '.join(known)}, or first import a class of your own."
+    )
+
+
+def build_model(
+    train: Dataset,
+    model: str = "uTTN",
+    *,
+    ansatz: Ansatz | str | None = None,
+    layers: int | None = None,
+    comparison: str | None = None,
+    key: PRNGKeyArray,
+    **settings: Any,
+) -> Model:
+    """An untrained model by its name, such as "rSTN"; for sentence pairs, inside `Pairs`.
+
+    `layers` is the depth of a named ansatz. Other settings go to the model's class, and None is the default.
+    """
+    cls, implied = model_class(model)
+    if layers is not None:
+        if not isinstance(ansatz, str | None):
+            raise ValueError(f"`layers` goes with the name of an ansatz; {ansatz} has its own depth.")
+        ansatz = named_ansatz(ansatz or ("sim14" if cls is DisCoCat else "ansatz14"))(layers)
+    if comparison is not None and train.second is None:
+        raise ValueError(f"A comparison applies to sentence pairs, and {train.source} has single texts.")
+    given = {name: x for name, x in (settings | {"ansatz": ansatz}).items() if x is not None}
+    built = cls(train, key=key, **implied, **given)
+    if train.second is None:
+        return built
+    return Pairs(built, train, comparison=comparison or "fidelity", key=jax.random.fold_in(key, 1))

@@ -1,0 +1,94 @@
+"""The tables and plots that training leaves in its folder."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..saving import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = ("epoch", "train_loss", "val_loss", "val_accuracy", "seconds")
+
+
+class Row(NamedTuple):
+    """One setting of a sweep. `val` and `test` hold each seed's accuracy."""
+
+    settings: dict[str, Any]
+    n_parameters: int
+    val: list[float]
+    test: list[float]
+    val_loss: float  # the mean
+    diverged: int  # seeds
+
+    def summary(self) -> dict[str, Any]:
+        """The settings, and the means and sample deviations over seeds. What is undefined is None."""
+        cells = {
+            name: x if isinstance(x, int | float | None) else str(x) for name, x in self.settings.items()
+        }
+        cells |= {"n_parameters": self.n_parameters, "seeds": len(self.val), "diverged": self.diverged}
+        for name, values in (("val", self.val), ("test", self.test)):
+            cells[f"{name}_mean"] = float(np.mean(values)) if values else None
+            cells[f"{name}_deviation"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        return cells
+
+
+def write_table(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(columns))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def write_report(folder: Path, rows: Sequence[Row], best: Row) -> None:
+    table = [row.summary() | {"selected": row is best} for row in rows]
+    write_table(folder / "results.csv", table[0], table)
+
+    figure = _figure(8, 1.3 + 0.32 * min(len(rows), 500), layout="constrained")
+    axes, places = figure.subplots(), np.arange(len(rows))
+    for name, label, shift in (("val", "validation", -0.13), ("test", "test", 0.13))[: 1 + bool(best.test)]:
+        means, deviations = (
+            [100 * (row[f"{name}_{x}"] or 0) for row in table] for x in ("mean", "deviation")
+        )
+        axes.errorbar(means, places + shift, xerr=deviations, fmt="o", markersize=4, capsize=2, label=label)
+    labels = [", ".join(x if k == "model" else f"{k} {x}" for k, x in row.settings.items()) for row in rows]
+    axes.set_yticks(places, labels, parse_math=False)
+    axes.axhspan(rows.index(best) - 0.5, rows.index(best) + 0.5, color="0.92", label="selected on validation")
+    axes.set(xlabel="accuracy (%): mean and deviation over seeds", ylim=(len(rows) - 0.5, -0.5))
+    figure.legend(frameon=False, loc="outside upper center", ncols=3)
+    _save(figure, folder / "results.png")
+
+
+def plot_history(path: Path, history: Sequence[Mapping[str, float]], best_epoch: int) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    figure = _figure(8, 3.2)
+    losses, accuracy = figure.subplots(
+        1, 2, gridspec_kw={"left": 0.09, "right": 0.98, "bottom": 0.16, "top": 0.88, "wspace": 0.28}
+    )
+    epochs, train_loss, val_loss, val_accuracy, _ = ([row[name] for row in history] for name in COLUMNS)
+    marker = "." if len(epochs) < 40 else ""
+    losses.plot(epochs, train_loss, marker=marker, label="training")
+    losses.plot(epochs, val_loss, marker=marker, label="validation")
+    accuracy.plot(epochs, val_accuracy, marker=marker, color="C1")
+    for axes, label in ((losses, "loss"), (accuracy, "validation accuracy")):
+        axes.set(xlabel="epoch", ylabel=label)
+        axes.axvline(best_epoch, color="0.6", linestyle=":", label="saved model")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    figure.legend(handles=losses.lines, frameon=False, loc="upper center", ncols=3)
+    _save(figure, path)
+
+
+def _figure(width: float, height: float, **settings: Any) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), **settings)
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    with replacing(path) as partial:
+        figure.savefig(partial, format="png", dpi=120)

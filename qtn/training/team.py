@@ -1,0 +1,58 @@
+"""Models of one shape that work side by side: under `vmap` on each device, and across devices."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import PyTree
+
+from .. import memory, sharding
+from ..batching import number_bytes
+from ..contraction.planning import Planner
+
+_CPU_WORK = 2**20  # multiply-adds in a step; beyond them `vmap` gains nothing on a CPU
+_MOST_LANES = 64
+
+
+class Team:
+    """Packs members into groups of one width, so that one compiled program serves however many are left."""
+
+    def __init__(self, n_members: int, planner: Planner, batch_size: int, mesh: Mesh | None) -> None:
+        fitting = memory.available() / 4 / (planner.numbers.mean() * batch_size * number_bytes())
+        if jax.default_backend() == "cpu":
+            fitting = min(fitting, 8, _CPU_WORK / (1 + planner.multiply_adds.mean() * batch_size))
+        each = math.ceil(n_members / sharding.count(mesh))
+        lanes = math.ceil(each / math.ceil(each / int(np.clip(fitting, 1, _MOST_LANES))))
+        self.mesh, self.width = mesh, lanes * sharding.count(mesh)
+
+    def pack(self, members: Sequence[PyTree]) -> list[PyTree]:
+        filled = [*members, *members[-1:] * (-len(members) % self.width)]
+        return [
+            jax.tree.map(lambda *arrays: np.stack(arrays), *filled[first : first + self.width])
+            for first in range(0, len(filled), self.width)
+        ]
+
+    def unpack(self, groups: Sequence[PyTree], n_members: int) -> list[PyTree]:
+        """Each member's arrays, on the host."""
+        groups = jax.device_get(groups)
+        return [
+            jax.tree.map(lambda x, i=i: x[i % self.width], groups[i // self.width]) for i in range(n_members)
+        ]
+
+    def apply(self, function: Callable, groups: Sequence[PyTree], *shared: Any) -> list[PyTree]:
+        """`function(member, *shared)` for every member of each group."""
+        return [_side_by_side(function, self.mesh, group, shared) for group in groups]
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _side_by_side(function: Callable, mesh: Mesh | None, group: PyTree, shared: tuple[Any, ...]) -> PyTree:
+    def on_device(group: PyTree, shared: tuple[Any, ...]) -> PyTree:
+        if len(jax.tree.leaves(group)[0]) > 1:
+            return jax.vmap(lambda member: function(member, *shared))(group)
+        return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], group), *shared))
+
+    return sharding.split(on_device, mesh, group, shared)
