@@ -12,7 +12,7 @@ from .symbols import BOX_HEIGHT, Symbol
 
 BOXES = {"filters": ("F", symbols.FILTER, "filter"), "merges": ("M", symbols.MERGE, "merge")}
 
-_GAP, _EFFECT_GAP, _PITCH, _ASIDE = 12, 22, 34, 16
+_GAP, _EFFECT_GAP, _PITCH, _ASIDE = 12, 23, 34, 16
 
 
 class _Wires:
@@ -42,10 +42,11 @@ class _Wires:
         others = [wire for wire in before if wire != right]
         self.order[span] = [right, *others] if i < j else [*others, right]
         places, top = [self.x[wire] for wire in before], max(self.free[wire] for wire in before)
+        bottom = top + 2 * BOX_HEIGHT + (places[-1] - places[0]) / 8
         self.run(before, top)
         for wire, x in zip(self.order[span], places, strict=True):
-            self.canvas.sweep((self.x[wire], top), (x, top + 2 * BOX_HEIGHT))
-            self.open(wire, x, top + 2 * BOX_HEIGHT, _GAP / 2)
+            self.canvas.sweep((self.x[wire], top), (x, bottom))
+            self.open(wire, x, bottom, _GAP / 2)
         return self.order.index(left)
 
 

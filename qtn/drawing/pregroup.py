@@ -10,7 +10,7 @@ from .lettering import legible
 
 MOST_LEGS = 4096
 
-_TYPES, _LEVEL, _RADIUS = 20, 11, 14  # the band that holds the types, and a cup's depth and corners
+_TYPES, _LEVEL, _RADIUS = 20, 12, 11  # the band that holds the types, and a cup's depth and corners
 
 
 def _type_label(simple: str) -> tuple[str, str]:
@@ -67,7 +67,7 @@ def _state(canvas: Canvas, word: Word, left: float, empty: Collection[str]) -> t
 
 
 def draw_diagram(diagram: Diagram, empty: Collection[str] = ()) -> Canvas:
-    """The diagram with its outputs as ports. Wires of the simple types in `empty` are dashed, and no ports."""
+    """The diagram, with its outputs as ports. Wires whose type is in `empty` are dashed and give none."""
     legs = diagram.legs
     check_size(len(legs), MOST_LEGS, "legs")
     canvas, left = Canvas(), 0.0
@@ -81,7 +81,7 @@ def draw_diagram(diagram: Diagram, empty: Collection[str] = ()) -> Canvas:
         _turn(canvas, xs[first], xs[second], 0, _TYPES + 4 + _LEVEL * level, legs[first] in empty)
     bottom = _TYPES + 4 + _LEVEL * (1 + max(levels.values(), default=0))
     ordered = sorted(diagram.outputs)
-    end = bottom if ordered == list(diagram.outputs) else bottom + 3 * _LEVEL
+    end = bottom if ordered == list(diagram.outputs) else bottom + 4 * _LEVEL
     for position, place in zip(diagram.outputs, ordered, strict=True):
         dashed = legs[position] in empty
         canvas.line((xs[position], 0), (xs[position], bottom), dashed=dashed)

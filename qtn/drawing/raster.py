@@ -1,4 +1,4 @@
-"""PNG and PDF, through matplotlib. Neither its global state nor the user's settings are touched."""
+"""PNG and PDF, through matplotlib, whatever the user's settings for it."""
 
 import contextlib
 import io
@@ -82,7 +82,7 @@ def render(canvas: Canvas, width: float, height: float, format_: str) -> bytes:
         )
         style: Any = {"color": INK, "parse_math": False, "transform": points}
         for label in canvas.labels:
-            font = FontProperties(families, size=label.size)
+            font = FontProperties(family=families, size=label.size)
             figure.add_artist(
                 Text(
                     label.x, label.baseline, label.text, ha=_ALIGN[label.anchor], fontproperties=font, **style

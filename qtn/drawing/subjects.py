@@ -3,6 +3,7 @@
 from qtn_circuits import Ansatz, Circuit
 from qtn_parse import Derivation, Diagram, to_diagram
 
+from ..data import Dataset
 from ..models.base import Example, Model, one_row
 from ..models.settings import checked_ansatz
 from .gates import ansatz_circuit, draw_circuit
@@ -29,7 +30,8 @@ def draw(
     if isinstance(subject, Model):
         if example is None or qubits is not None:
             raise ValueError('A model is drawn for one input, at its own width: draw(model, "some text").')
-        return Picture(draw_model(subject, one_row(example), legend))  # type: ignore[arg-type]
+        row = one_row(Dataset([example]) if isinstance(example, tuple) else example)
+        return Picture(draw_model(subject, row, legend))
     if isinstance(subject, Diagram | Derivation | Circuit):
         if example is not None or qubits is not None:
             raise ValueError(f"A {type(subject).__name__} is drawn as it is, without an input or `qubits`.")
@@ -38,7 +40,7 @@ def draw(
         return Picture(draw_diagram(subject if isinstance(subject, Diagram) else to_diagram(subject)))
     if not hasattr(subject, "gates"):
         raise TypeError(
-            f"Expected a model, a diagram, a derivation, an ansatz or a circuit; got {type(subject).__name__}."
+            f"Expected a model, diagram, derivation, ansatz or circuit; got {type(subject).__name__}."
         )
     if example is not None or qubits is None:
         raise ValueError("An ansatz is drawn at a width, without an input: draw(ansatz, qubits=3).")

@@ -38,8 +38,8 @@ def process(
 
 def postselection(canvas: Canvas, x: float, y: float) -> None:
     canvas.line((x, y), (x, y + 4))
-    canvas.polygon([(x - 7, y + 4), (x + 7, y + 4), (x, y + 16)], "#ffffff")
-    canvas.text(x, y + 8.2, "0", 6.5)
+    canvas.polygon([(x - 8, y + 4), (x + 8, y + 4), (x, y + 17.5)], "#ffffff")
+    canvas.text(x, y + 8.8, "0", 7)
 
 
 def discard(canvas: Canvas, x: float, y: float) -> None:
