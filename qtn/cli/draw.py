@@ -23,7 +23,7 @@ def draw(
     out: Annotated[Path, option("The .svg, .png or .pdf file to write.", "FILE")],
     inputs: Annotated[
         list[str] | None,
-        argument("[DIR] [TEXT]...", "A saved model, and its input: a text, or two for pairs."),
+        argument("DIR TEXT", "A saved model, and its input: a text, or two for pairs."),
     ] = None,
     model: Annotated[
         str | None, option("An untrained species such as hTTN, in place of DIR.", "NAME")
