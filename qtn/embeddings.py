@@ -1,17 +1,26 @@
 """Word vectors from a fastText or GloVe text file, or from a Hugging Face model's token table."""
 
 import functools
-import gzip
+import io
 import os
-from collections.abc import Sequence
+import re
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from qtn_parse.decoding import open_bytes
+from qtn_parse.tokens import composed
+
 Matrix = tuple[tuple[float, ...], ...]
 
+MAX_LINE = 1_000_000
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _TEXT_SUFFIXES = (".vec", ".txt", ".gz")
 _TOKEN_TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
 
@@ -24,7 +33,7 @@ def frozen(value: Any) -> Any:
 
 def word_vectors(source: str, words: Sequence[str]) -> Float[np.ndarray, "words features"]:
     """A vector for each word: NaN where a text file lacks it, even in lower case."""
-    if os.path.isfile(source):
+    if os.path.exists(source) and not os.path.isdir(source):
         return _from_text(source, words)
     if source.lower().endswith(_TEXT_SUFFIXES):
         raise ValueError(f"The file of word vectors {source} does not exist.")
@@ -38,23 +47,42 @@ def _from_text(path: str, words: Sequence[str]) -> Float[np.ndarray, "words feat
     wanted = {*words, *map(str.lower, words)}
     found: dict[str, np.ndarray] = {}
     size = 0
-    opener: Any = gzip.open if path.lower().endswith(".gz") else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            word, _, rest = line.strip("\r\n").replace("\t", " ").partition(" ")
-            if not rest.strip() or (not size and word.isdecimal() and rest.strip().isdecimal()):
-                continue  # a blank line, or fastText's header
-            size = size or len(rest.split())
-            # GloVe has a few entries with spaces in them; no token has any.
-            if word in wanted and word not in found and len(numbers := rest.split()) <= size:
-                try:
-                    found[word] = np.array(numbers, float).reshape(size)
-                except ValueError:
-                    raise ValueError(f"{path}, line {number}: expected a word and {size} numbers.") from None
+    for number, line in _lines(Path(path)):
+        word, _, rest = line.lstrip("\ufeff \t").replace("\t", " ").partition(" ")
+        if not rest.strip() or (not size and word.isdecimal() and rest.strip().isdecimal()):
+            continue  # a blank line, or fastText's header
+        word, size = composed(word), size or len(rest.split())
+        if word not in wanted or word in found:
+            continue
+        numbers = rest.split()
+        if len(numbers) > size and not _NUMBER.fullmatch(numbers[0]):
+            continue  # GloVe has a few entries with spaces in them; no token has any.
+        if len(numbers) != size or not all(map(_NUMBER.fullmatch, numbers)):
+            raise ValueError(
+                f"{path}, line {number}: expected a word and {size} numbers, as on the first line."
+            )
+        found[word] = np.array(numbers, float)
     if not size:
         raise ValueError(f"{path}: expected lines of a word and its numbers; found none.")
     missing = np.full(size, np.nan)
     return np.array([found.get(word, found.get(word.lower(), missing)) for word in words])
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines, streamed, as these files run to gigabytes."""
+    undecoded = 0
+    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8", errors="replace") as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+            if "\0" in line:
+                raise ValueError(f"{path}, line {number}: expected UTF-8 text, got a NUL byte.")
+            if len(line) >= MAX_LINE:
+                raise ValueError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters.")
+            if not undecoded and "\N{REPLACEMENT CHARACTER}" in line:
+                undecoded = number
+            yield number, line
+    if undecoded:
+        message = f"{path}, line {undecoded}: this word is not UTF-8, so it and any like it are left out."
+        warnings.warn(message, UnicodeWarning, stacklevel=2)
 
 
 @functools.lru_cache(maxsize=1)

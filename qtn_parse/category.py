@@ -12,7 +12,7 @@ CONJ_TAG = "[conj]"
 # A slash may carry NLTK's restrictions; they differ from the categories "." and "," in what follows them.
 _SYMBOL = re.compile(
     r"\s*(?:(?P<slash>[/\\](?:[.,_]{1,2}(?=\s*[A-Za-z(]))?)"
-    r"|(?P<atom>[A-Za-z][A-Za-z0-9]*(?:\[[^\[\]\s]+\])?|[,.;:])"
+    r"|(?P<atom>[A-Za-z][A-Za-z0-9]{0,99}(?:\[[^\[\]\s]{1,200}\])?|[,.;:])"
     r"|(?P<other>\S))"
 )
 _PUNCTUATION = frozenset({",", ".", ";", ":", "lrb", "rrb", "lqu", "rqu", "punc"})

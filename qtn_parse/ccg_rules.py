@@ -19,7 +19,8 @@ def name_rule(stated: str, children: tuple[Category, ...], result: Category) -> 
 
     A name that is not known, or a step that no rule explains, keeps the stated name.
     """
-    stated = _ALIASES.get(stated.upper(), stated.upper())
+    stated = stated.strip().upper()
+    stated = _ALIASES.get(stated, stated)
     fitting = fitting_rules(children, result)
     return fitting[0] if fitting and stated in _KNOWN and stated not in fitting else stated
 

@@ -34,13 +34,15 @@ class Word:
         listed = isinstance(self.type, list | tuple) and all(isinstance(leg, str) for leg in self.type)
         if not listed or not self.type:
             raise ValueError(
-                f"Expected the type of {self.word!r} as a list such as ['n.r', 's'], "
+                f"Expected the type of {self.word!r:.60} as a list such as ['n.r', 's'], "
                 f"got {reprlib.repr(self.type)}."
             )
         object.__setattr__(self, "type", tuple(self.type))
         bases = {split_type(leg)[0] for leg in self.type}
         if self.kind == "spider" and len(bases) > 1:
-            raise ValueError(f"Expected a spider's legs to have one base type, got {' '.join(self.type)}.")
+            raise ValueError(
+                f"Expected a spider's legs to have one base type, got {' '.join(self.type):.60}."
+            )
 
     @property
     def key(self) -> str:
@@ -129,6 +131,7 @@ def _checked_cup(cup: Iterable[int], legs: Type) -> tuple[int, int]:
     left, right = ends
     if not are_adjoint(legs[left], legs[right]):
         raise ValueError(
-            f"Expected the cup {ends} to join a type and its adjoint, got {legs[left]} and {legs[right]}."
+            f"Expected the cup {ends} to join a type and its adjoint, "
+            f"got {legs[left]:.60} and {legs[right]:.60}."
         )
     return left, right

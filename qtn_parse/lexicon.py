@@ -67,5 +67,5 @@ def _expand(category: Category, primitives: dict[str, Category], families: dict[
         elif is_slash(symbol) or symbol == VARIABLE or name in primitives or name in ",.;:":
             symbols.append(symbol)
         else:
-            raise ValueError(f"Expected a primitive or a family, got {name!r}. Declare it above this line.")
+            raise ValueError(f"Expected a primitive or a family, got {name!r:.60}. Declare it above.")
     return check_size(Category(tuple(symbols)))

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import ClassVar, final
@@ -11,11 +12,13 @@ from typing import ClassVar, final
 from qtn_parse.category import parse_category
 from qtn_parse.ccg import Derivation
 from qtn_parse.chart import best_parse
+from qtn_parse.decoding import read_text
 from qtn_parse.lexicon import Lexicon, read_lexicon
 from qtn_parse.parser import AbstractParser
 from qtn_parse.tokens import Tokenizer
 
 MAX_WORDS = 250
+MAX_LEXICON_BYTES = 2**26
 
 _MAX_PIECES = 16  # of the tokeniser's, in one entry such as "mother-in-law"
 _MARKS = {mark: (parse_category("." if mark in "!?" else mark),) for mark in ",.;:!?"}
@@ -44,11 +47,10 @@ class LexiconParser(AbstractParser[Derivation]):
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> "LexiconParser":
-        """Read a UTF-8 file in NLTK's lexicon format."""
+        """Read a file in NLTK's lexicon format."""
+        text = read_text(Path(path).expanduser(), max_bytes=MAX_LEXICON_BYTES)
         try:
-            return cls(Path(path).read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise ValueError(f"{path}: Expected UTF-8 text. Save the lexicon in that encoding.") from error
+            return cls(text)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
 
@@ -60,7 +62,8 @@ class LexiconParser(AbstractParser[Derivation]):
     def _parse_batch(self, texts: list[str]) -> Iterator[Derivation | ValueError]:
         for text in texts:
             try:
-                yield self._parse_words([word for chunk in text.split() for word in self._split(chunk)])
+                words = (word for chunk in text.split() for word in self._split(chunk))
+                yield self._parse_words(list(islice(words, MAX_WORDS + 1)))
             except ValueError as error:
                 yield error
 
@@ -78,13 +81,15 @@ class LexiconParser(AbstractParser[Derivation]):
     def _parse_words(self, words: list[str]) -> Derivation:
         start, entries = self._lexicon
         if len(words) > MAX_WORDS:
-            raise ValueError(f"Expected a sentence of at most {MAX_WORDS} words, got {len(words)}.")
+            raise ValueError(f"Expected a sentence of at most {MAX_WORDS} words, got a longer one.")
         if unknown := [word for word in dict.fromkeys(words) if word not in entries]:
-            raise ValueError(f"Not in the lexicon: {', '.join(map(repr, unknown))}. Add an entry for each.")
+            raise ValueError(
+                f"Not in the lexicon: {', '.join(map(repr, unknown)):.300}. Add an entry for each."
+            )
         nodes = best_parse(tuple(entries[word] for word in words), start)
         if nodes is None:
             raise ValueError(
-                f"Found no parse of {' '.join(words)!r} as {start}. Check its words' categories."
+                f"Found no parse of {' '.join(words)!r:.300} as {start}. Check its words' categories."
             )
         remaining = iter(words)
         return Derivation(node if node.arity else node._replace(word=next(remaining)) for node in nodes)

@@ -2,7 +2,6 @@
 
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from typing import Literal
 
@@ -25,16 +24,24 @@ _WORD = regex.compile(
         | ['\u2019](?!(?i:[smd]|re|ve|ll)(?!\w))          # o'clock
       )\w++)*+
     | <br\b/?>? | /> | \.{2,} | -{2,} | `` | ''
+    | \p{RI}{2}(?=\p{RI})                                 # a flag: \X would recount all before it
     | \X
     """,
     regex.VERBOSE,
 )
+_MANY_MARKS = regex.compile(r"(\pM{256})")
 
 
-@lru_cache(maxsize=2**18)
-def _words(chunk: str) -> tuple[str, ...]:
-    """The tokens of a run without white space. Runs repeat, so the cache saves most time and memory."""
-    return tuple(_WORD.findall(chunk))
+def composed(text: str) -> str:
+    """Unicode's composed form (NFC). That takes quadratic time in a run of marks, so a long one is cut up."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize("NFC", part) for part in _MANY_MARKS.split(text))
+
+
+def split_run(run: str) -> list[str]:
+    """The words of a run without white space."""
+    return [run] if run.isascii() and run.isalnum() else _WORD.findall(run)
 
 
 @dataclass(frozen=True)
@@ -79,16 +86,16 @@ class Tokenizer:
     def split(self, text: str) -> list[str]:
         """The pieces of a text, in order. Only a blank text has none."""
         if self.unit == "word":
-            return list(chain.from_iterable(map(_words, text.split())))
+            return list(chain.from_iterable(map(split_run, text.split())))
         text = "".join(text.upper().split()) if self.sequence else " ".join(text.split())
-        text = unicodedata.normalize("NFC", text)
+        text = composed(text)
         if self.unit == "char" or not text:
             return list(text)
         return [text[i : i + self.k] for i in range(max(1, len(text) - self.k + 1))]
 
     def normalise(self, token: str) -> str:
         """A piece or a tree's leaf as the vocabulary holds it: composed (NFC), and cased as set."""
-        token = unicodedata.normalize("NFC", token.upper() if self.sequence else token)
+        token = composed(token.upper() if self.sequence else token)
         if self.lemmas and token.strip():
             import simplemma
 

@@ -112,7 +112,9 @@ def _assemble(pieces: Iterable[str]) -> Tree:
         else:
             label, start = opened.pop()
             if len(finished) == start:
-                raise ValueError(f"malformed tree: '({label[:40]})' is empty; write (LABEL child ...)")
+                raise ValueError(
+                    f"malformed tree: '({label[:40]})' is empty; write (LABEL child ...), with plain spaces"
+                )
             while len(finished) > start + 1:
                 merges.append((finished[-2], finished[-1]))
                 labels.append(label)

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -191,7 +192,7 @@ class Dataset:
         if text is None or (isinstance(text, str) and not text.strip()):
             raise ValueError(f"{self.where(row)}: the text is empty; fill it in or remove the row")
         if not isinstance(text, str):
-            raise ValueError(f"{self.where(row)}: expected a string as the text, got {text!r:.60}")
+            raise ValueError(f"{self.where(row)}: expected a string as the text, got {reprlib.repr(text)}")
         if len(text) > MAX_CHARACTERS:
             raise ValueError(
                 f"{self.where(row)}: the text has {len(text):,} characters, over the limit of "
@@ -219,7 +220,7 @@ class Dataset:
     def _unzip(self, name: str, pairs: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         for row, pair in zip(range(len(self)), pairs, strict=False):
             if not _is_pair(pair):
-                raise ValueError(f"{self.where(row)}: expected a pair of {name}, got {pair!r:.60}")
+                raise ValueError(f"{self.where(row)}: expected a pair of {name}, got {reprlib.repr(pair)}")
         first, second = zip(*pairs, strict=True)
         return first, second
 

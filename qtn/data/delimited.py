@@ -1,15 +1,18 @@
 """CSV and TSV."""
 
 import csv
-import io
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from qtn.data.decoding import MAX_BYTES
 from qtn.data.table import Request, Table, column_key
+from qtn_parse.decoding import MAX_BYTES, lines_of
+
+Cells = tuple[str, ...]  # Not lists, which the garbage collector would walk again and again.
 
 _TITLE_LINES = 30
+_HEAD_CHARACTERS = 1_000_000
+_TOTAL_COLUMNS = 30
 _DELIMITERS = ",\t;|"
 
 
@@ -25,7 +28,8 @@ def find_header(text: str, request: Request) -> Header:
     """The first line and delimiter that give the most wanted columns; failing that, the first line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     wanted = request.keys("text", "tree", "label")
-    filled = ((number, line) for number, line in enumerate(io.StringIO(text), 1) if line.strip(' \t\n,;"'))
+    head = lines_of(text[:_HEAD_CHARACTERS])
+    filled = ((number, line) for number, line in enumerate(head, 1) if line.strip(' \t\n,;"'))
     best, most = Header(1, ",", []), (-1, False, 0)
     for rank, (number, line) in enumerate(islice(filled, _TITLE_LINES)):
         for delimiter in request.delimiter or _DELIMITERS:
@@ -48,43 +52,49 @@ def read_delimited(text: str, request: Request) -> Table:
     keys, width = [column_key(name) for name in header.names], len(header.names)
     if keys and request.keys("text", "tree").isdisjoint(keys):
         raise request.missing("text", header.line, header.names)
-    lines, rows = [], []
+    lines, rows, names = [], [], tuple(header.names)
     for line, cells in _records(text, header, request):
-        cells = [cell.strip() for cell in cells]
+        cells = tuple(map(str.strip, cells))
         if any(cells[width:]):
             raise request.error(
                 line,
                 f"{len(cells)} cells, but the header has {width}; "
                 f"put double quotes around a text that holds {header.delimiter!r}",
             )
-        if width > 1 and cells[:width] == header.names:
+        if width > 1 and cells[:width] == names:
             raise request.error(line, "the header is repeated; remove this line")
         if any(cells):
             lines.append(line)
-            rows.append(cells[:width] + [""] * (width - len(cells)))
+            rows.append(cells[:width])
     if width > 1 and len(rows) > 2 and _is_total(rows):
         raise request.error(lines[-1], "this is a spreadsheet's total, not an example; remove the row")
-    return Table(list(zip(header.names, zip(*rows, strict=True), strict=False)), lines, header.line)
+    used = {keys.index(key) for key in request.keys("text", "tree", "label") if key in keys}
+    columns = [(name, _column(rows, i) if i in used else []) for i, name in enumerate(names)]
+    return Table(columns, lines, header.line)
 
 
-def _is_total(rows: list[list[str]]) -> bool:
+def _column(rows: list[Cells], index: int) -> list[str]:
+    return [row[index] if index < len(row) else "" for row in rows]
+
+
+def _is_total(rows: list[Cells]) -> bool:
     """Whether the last row is called Total and holds a number that no other row has, and nothing else."""
     name, *others = rows[-1]
     numbers = [(i, cell) for i, cell in enumerate(others, 1) if cell]
     return (
         name.casefold().rstrip(":") == "total"
         and all(cell.isdecimal() for _, cell in numbers)
-        and any(all(row[i] != cell for row in rows[:-1]) for i, cell in numbers)
+        and any(cell not in _column(rows[:-1], i) for i, cell in numbers[:_TOTAL_COLUMNS])
     )
 
 
-def _records(text: str, header: Header, request: Request) -> list[tuple[int, list[str]]]:
-    def parse(delimiter: str, **options: Any) -> list[tuple[int, list[str]]]:
-        reader = _reader(islice(io.StringIO(text), header.line, None), delimiter, strict=True, **options)
+def _records(text: str, header: Header, request: Request) -> list[tuple[int, Cells]]:
+    def parse(delimiter: str, **options: Any) -> list[tuple[int, Cells]]:
+        reader = _reader(islice(lines_of(text), header.line, None), delimiter, strict=True, **options)
         records, line = [], header.line + 1
         try:
             for cells in reader:
-                records.append((line, cells))
+                records.append((line, tuple(cells)))
                 line = header.line + reader.line_num + 1
         except csv.Error:
             raise request.error(

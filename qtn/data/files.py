@@ -10,9 +10,11 @@ from typing import Any
 
 from qtn.data import formats
 from qtn.data.dataset import Dataset
-from qtn.data.decoding import read_text
 from qtn.data.delimited import read_delimited
 from qtn.data.table import Request, to_dataset
+from qtn_parse.decoding import lines_of, read_text
+
+MAX_LINE = 50_000_000
 
 _SUFFIXES = {
     read_delimited: ".csv .tsv .tab",
@@ -43,10 +45,11 @@ def read_dataset(
     `labelled=True` requires labels, False ignores them, and None takes them if they are there.
     """
     path = Path(path).expanduser()
-    if not os.path.isfile(path):
+    if os.path.isdir(path) or not os.path.exists(path):
         problem = "is a folder; name a file in it" if os.path.isdir(path) else "does not exist"
         raise ValueError(f"{path} {problem}")
-    reader = _READERS.get(_split_name(path)[1])
+    suffix = _split_name(path)[1]
+    reader = _READERS.get(suffix)
     if reader is None:
         raise ValueError(f"{path}: expected a name that ends in {', '.join(_READERS)}, with or without .gz")
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
@@ -54,6 +57,10 @@ def read_dataset(
         raise ValueError(f"expected one character, such as ';', or 'tab' as the delimiter, got {delimiter!r}")
     request = Request(str(path), text_column, label_column, tree_column, delimiter, labelled)
     text = read_text(path, encoding)
+    if len(text) > MAX_LINE and suffix != ".json":  # One line may hold a whole JSON array.
+        for number, line in enumerate(lines_of(text), 1):
+            if len(line) > MAX_LINE:
+                raise request.error(number, f"the line has over {MAX_LINE:,} characters, the limit; split it")
     if reader is formats.read_plain:
         reader = formats.txt_format(text, request)
     table = reader(text, request)

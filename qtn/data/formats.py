@@ -2,12 +2,14 @@
 
 import json
 import re
+import reprlib
 from collections.abc import Iterator
 from typing import Any
 
 from qtn.data.delimited import find_header, read_delimited
 from qtn.data.table import Request, Table, column_key
 from qtn_parse.ccg_readers import read_derivations
+from qtn_parse.decoding import lines_of
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 _FASTA_LABEL = re.compile(r"""\b(?:label|class) ?= ?(?:"([^"]*)"|([^\s|;,\]]*))""", re.IGNORECASE)
@@ -23,7 +25,9 @@ def read_json(text: str, request: Request) -> Table:
     rows: list[dict[str, Any]] = []
     for line, record in _json_records(text, request):
         if not isinstance(record, dict):
-            raise request.error(line, f'expected an object such as {{"text": "..."}}, got {record!r:.40}')
+            raise request.error(
+                line, f'expected an object such as {{"text": "..."}}, got {reprlib.repr(record)}'
+            )
         keys |= {name: column_key(name) for name in record if name not in keys}
         row = {keys[name]: value for name, value in record.items() if keys[name] in wanted}
         if len(row) < sum(keys[name] in wanted for name in record):
@@ -49,7 +53,7 @@ def _json_records(text: str, request: Request) -> Iterator[tuple[int, Any]]:
         try:
             record, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
+            place = f"line {error.lineno}, column {error.colno}, at {text[error.pos : error.pos + 20]!r}"
             raise request.error(line, f"not valid JSON ({error.msg}: {place})") from None
         except (RecursionError, ValueError):
             raise request.error(line, "the JSON is nested too deeply or holds too long a number") from None
@@ -136,7 +140,7 @@ def txt_format(text: str, request: Request) -> Any:
 
 
 def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if line := line.lstrip("\ufeff").strip():
             yield number, line
 

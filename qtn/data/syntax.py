@@ -1,11 +1,11 @@
 """A row's tree or CCG derivation, read and checked against its text."""
 
-import unicodedata
 from itertools import count
 from typing import Any
 
 from qtn_parse.ccg import Derivation
 from qtn_parse.ccg_readers import read_derivation
+from qtn_parse.tokens import composed
 from qtn_parse.tree import Tree, unescape
 
 
@@ -27,7 +27,7 @@ def read_syntax(value: Any, text: str | None) -> tuple[Tree, Derivation | None]:
 def _check_leaves(leaves: str, text: str) -> None:
     if leaves == text:
         return
-    found, wanted = ("".join(unicodedata.normalize("NFC", unescape(s)).split()) for s in (leaves, text))
+    found, wanted = ("".join(composed(unescape(s)).split()) for s in (leaves, text))
     if found != wanted:
         agreed = next(i for i in count() if found[i : i + 1] != wanted[i : i + 1])
         raise ValueError(

@@ -4,13 +4,13 @@ import itertools
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
 
-from qtn_parse.tokens import Tokenizer
+from qtn_parse.tokens import Tokenizer, split_run
 
 from .dataset import Dataset
 
@@ -47,11 +47,36 @@ def tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     """The tokens of the texts, or the leaves of the trees."""
     known = _cache.setdefault(data, {})
     if (tokenizer, from_trees) not in known:
-        rows = (tree.leaves for tree in data.trees or ()) if from_trees else map(tokenizer.split, data.texts)
-        pieces: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-        keys: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-        numbered = [np.fromiter(map(pieces.__getitem__, row), np.int32, len(row)) for row in rows]
-        normalised = np.array([keys[word_key(tokenizer.normalise(piece))] for piece in pieces], np.int32)
-        lengths = np.array([*map(len, numbered)])
-        known[tokenizer, from_trees] = Tokens(list(keys), normalised[np.concatenate(numbered)], lengths)
+        if from_trees:
+            pieces = _numbered(tree.leaves for tree in data.trees or ())
+        elif tokenizer.unit == "word":  # No word crosses white space, so each distinct run is cut once.
+            runs = _numbered(map(str.split, data.texts))
+            pieces = _expanded(runs, _numbered(map(split_run, runs.keys)))
+        else:
+            pieces = _numbered(map(tokenizer.split, data.texts))
+        keys, numbers, _ = _numbered([[word_key(tokenizer.normalise(piece)) for piece in pieces.keys]])
+        known[tokenizer, from_trees] = Tokens(keys, numbers[pieces.numbers], pieces.lengths)
     return known[tokenizer, from_trees]
+
+
+def _numbered(rows: Iterable[Sequence[str]]) -> Tokens:
+    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    lengths = []
+
+    def measured(row: Sequence[str]) -> Sequence[str]:
+        lengths.append(len(row))
+        return row
+
+    stream = itertools.chain.from_iterable(map(measured, rows))
+    numbered = np.fromiter(map(numbers.__getitem__, stream), np.int32)
+    return Tokens(list(numbers), numbered, np.array(lengths, int))
+
+
+def _expanded(outer: Tokens, inner: Tokens) -> Tokens:
+    """The rows of `outer`, with key i replaced by row i of `inner`."""
+    sizes = inner.lengths[outer.numbers]
+    ends = sizes.cumsum()
+    places = np.repeat(inner.lengths.cumsum()[outer.numbers] - ends, sizes)
+    places += np.arange(len(places))
+    lengths = np.diff(ends[outer.lengths.cumsum() - 1], prepend=0)
+    return Tokens(inner.keys, inner.numbers[places], lengths)

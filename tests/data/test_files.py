@@ -1,6 +1,8 @@
 import gzip
 import json
+import os
 import random
+import sys
 import warnings
 
 import pytest
@@ -154,6 +156,7 @@ def test_written_data_reads_back(tmp_path, name, data):
         ("d.csv", CSV + "b,#DIV/0!", "line 4: the label is missing"),
         ("d.csv", CSV + "b,1\nTotal,2", "line 5: this is a spreadsheet's total"),
         ("d.csv", CSV + CSV, "line 4: the header is repeated"),
+        ("d.csv", CSV + "b," + "x" * 1001, "line 4: the label has over 1,000"),
         ("d.csv", "text,label,tree\na b,1,(S a c)\n", "line 2: the tree's leaves differ"),
         ("d.csv", b"text,label\na\x81\x8d,1\n", "line 2: this is not"),
         ("d.csv.gz", gzip.compress(CSV.encode())[:-9], "damaged"),
@@ -176,11 +179,13 @@ def test_errors_name_file_line_and_cause(read, name, content, message):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES"])
+@pytest.mark.parametrize(
+    "limit", ["qtn_parse.decoding.MAX_BYTES", "qtn_parse.decoding.MAX_LINES", "qtn.data.files.MAX_LINE"]
+)
 def test_limits(read, monkeypatch, limit, pack):
-    monkeypatch.setattr(f"qtn.data.decoding.{limit}", 100)
+    monkeypatch.setattr(limit, 100)
     with pytest.raises(ValueError, match="over 100 "):
-        read("d.txt", pack(b"a\n" * 500))
+        read("d.txt", pack(b"a\n" * 500 + b"a" * 500))
 
 
 @pytest.mark.parametrize(
@@ -223,3 +228,26 @@ def test_find_splits(tmp_path):
     (tmp_path / "val.csv").touch()
     with pytest.raises(ValueError, match=r"both dev\.jsonl\.gz and val\.csv"):
         find_splits(tmp_path)
+
+
+def test_a_full_stop_makes_no_new_class(read):
+    assert read("d.csv", "text,label\na,pos\nb,Pos.\nc,pos\nd,.\n").labels == ("pos", "pos", "pos", ".")
+
+
+def test_unused_columns_cost_nothing(read):
+    data = read("d.csv", "text,label" + ",x" * 30_000 + "\n" + "a,1\n" * 30_000)
+    assert data.labels == (1,) * 30_000
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "d.csv")
+    with pytest.raises(ValueError, match="a device or a pipe"):
+        read_dataset(tmp_path / "d.csv")
+
+
+@pytest.mark.parametrize("row", ["{}", '{{"text": {}}}', '{{"text": "a", "label": {}}}'])
+def test_nesting_near_the_recursion_limit_is_refused(read, row):
+    for depth in range(sys.getrecursionlimit() - 100, sys.getrecursionlimit()):
+        with pytest.raises(ValueError, match="line 1"):
+            read("d.jsonl", row.format("[" * depth + "]" * depth))

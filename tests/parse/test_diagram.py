@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -52,3 +53,40 @@ def test_no_word_has_the_key_of_a_rule():
 def test_malformed_diagrams(change, message):
     with pytest.raises(ValueError, match=message):
         Diagram.from_dict({"words": WORDS, "cups": [[0, 1], [3, 4]]} | change)
+
+
+def test_fuzzed_dictionaries_are_refused_or_round_trip():
+    rng, outcomes = random.Random(0), set()
+    values = [
+        None,
+        True,
+        -1,
+        2,
+        1.5,
+        10**30,
+        "",
+        "n",
+        "n.r",
+        "spider",
+        [],
+        [[]],
+        ["s"],
+        [0, 1],
+        {},
+        {"word": 1},
+    ]
+    for _ in range(3000):
+        data = json.loads(json.dumps({"words": WORDS, "cups": [[0, 1], [3, 4]], "outputs": [2]}))
+        holder = root = [data]
+        key = 0
+        while isinstance(child := holder[key], list | dict) and rng.random() < 0.8:
+            holder, key = child, rng.choice(list(child) if isinstance(child, dict) else range(len(child)))
+        holder[key] = rng.choice(values)
+        try:
+            diagram = Diagram.from_dict(root[0])
+        except ValueError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("read")
+            assert {Diagram.from_dict(diagram.to_dict())} == {diagram}
+    assert outcomes == {"read", "refused"}

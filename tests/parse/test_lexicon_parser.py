@@ -118,7 +118,9 @@ def test_files_and_saving(tmp_path):
     assert {parser, parser_from_dict(json.loads(json.dumps(parser.to_dict())))} == {LexiconParser(LEXICON)}
     assert rules("owls hoot", LexiconParser(path.read_bytes().decode())) == "BA"
     path.write_text(LEXICON, encoding="utf-16")
-    with pytest.raises(ValueError, match=r"lexicon\.txt: Expected UTF-8"):
+    assert LexiconParser.from_file(path) == parser
+    path.write_text(LEXICON + "owls -- N")
+    with pytest.raises(ValueError, match=r"lexicon\.txt: line \d+ of the lexicon"):
         LexiconParser.from_file(path)
 
 

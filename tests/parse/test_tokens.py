@@ -64,3 +64,14 @@ def test_settings_survive_json():
 def test_bad_settings(settings, cause):
     with pytest.raises(ValueError, match=cause):
         Tokenizer(**settings)
+
+
+def test_a_long_run_of_flags_is_cut_into_flags():
+    assert Tokenizer().split("🇫🇷" * 50_000 + "🇫") == ["🇫🇷"] * 50_000 + ["🇫"]
+
+
+def test_a_long_run_of_marks_is_normalised_in_pieces():
+    assert (
+        Tokenizer().normalise("x" + "\u0301\u0316" * 128_000)
+        == "x" + ("\u0316" * 128 + "\u0301" * 128) * 1000
+    )

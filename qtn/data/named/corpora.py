@@ -63,18 +63,17 @@ def mrpc(files: Files) -> Splits:
     def row(label: str, id1: str, id2: str, text1: str, text2: str) -> Row:
         return {"text1": text1, "text2": text2, "label": int(label), "id1": int(id1), "id2": int(id2)}
 
-    return {split: [row(*line.split("\t")) for line in _lines(path)[1:]] for split, path in files.items()}
+    return {split: [row(*cells) for cells in _table(path)] for split, path in files.items()}
 
 
 def sick(files: Files) -> Splits:
     """SICK's trial pairs with depccg's derivations, two to a pair, cut 60/20/20 in the source's order."""
     trees = list(map(json.loads, _lines(files["trees"])))
-    pairs = (line.split("\t") for line in _lines(files["pairs"])[1:])
     rows = [
         {"id": int(id_), "text1": text1, "text2": text2, "relatedness": float(score)}
         | {"label": _SICK_CLASSES.index(judgement), "tree1": tree1, "tree2": tree2}
         for (id_, text1, text2, score, judgement), tree1, tree2 in zip(
-            pairs, trees[::2], trees[1::2], strict=True
+            _table(files["pairs"]), trees[::2], trees[1::2], strict=True
         )
     ]
     return _cut(rows, held=len(rows) // 5)
@@ -105,6 +104,10 @@ def imdb(files: Files) -> Splits:
 
 def _cut(rows: list[Row], held: int) -> Splits:
     return {"train": rows[: -2 * held], "val": rows[-2 * held : -held], "test": rows[-held:]}
+
+
+def _table(path: Path) -> list[list[str]]:
+    return [[cell.strip() for cell in line.split("\t")] for line in _lines(path)[1:]]
 
 
 def _lines(path: Path, encoding: str = "utf-8-sig") -> list[str]:

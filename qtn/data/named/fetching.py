@@ -47,6 +47,7 @@ def _cause(error: OSError) -> str:
     import requests
 
     if isinstance(error, requests.HTTPError):
+        error.response.close()  # pooch leaves it open
         return f"the server answered {error.response.status_code} {error.response.reason}"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the download was cut off"
