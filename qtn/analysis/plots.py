@@ -19,7 +19,12 @@ _FORMATS = (".svg", ".png", ".pdf")
 _STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "font.size": 9, "axes.titlesize": 9}
 _MARKERS, _DASHES = "os^Dv<>PX*", ("-", "--", ":", "-.")
 _SETTINGS = ("model", "effect", "start", "ansatz", "layers", "qubits", "noun_qubits", "loss", "boxes")
-_WORDING = {"layers": "{} layer(s)", "qubits": "{} qubit(s)", "noun_qubits": "n = {}", "start": "{} start"}
+_WORDING = {
+    "layers": "{} layer(s)",
+    "qubits": "{} qubit(s)",
+    "noun_qubits": "{} noun qubit(s)",
+    "start": "{} start",
+}
 
 
 class _Axis(NamedTuple):
@@ -28,6 +33,7 @@ class _Axis(NamedTuple):
     scale: str = "linear"
     error: str | None = None  # the field with its standard error
     reference: tuple[str, str] | None = None  # the field and the label of a line to compare with
+    shared: bool = True  # whether all columns have one range
 
 
 _VARIANCE = _Axis("variance", "Variance of the gradient", "log")
@@ -43,7 +49,8 @@ def plot_gradients(rows: Sequence[Row], path: Destination = None, *, overwrite: 
 def plot_length(rows: Sequence[Row], path: Destination = None, *, overwrite: bool = False) -> "Figure":
     """Rows of `gradients_by_length`: a column for each model and effect, a colour for each kind of box."""
     x = _Axis("length", "Tokens", "log")
-    return _plot(rows, x, (_VARIANCE, _MEDIAN), "boxes", ["start"], path, overwrite)
+    ys = [y._replace(shared=False) for y in (_VARIANCE, _MEDIAN)]
+    return _plot(rows, x, ys, "boxes", ["start"], path, overwrite)
 
 
 def plot_expressibility(
@@ -72,7 +79,8 @@ def check_destination(path: str | os.PathLike[str], overwrite: bool) -> None:
 
 
 def _against_layers(rows: Sequence[Row], y: _Axis, path: Destination, overwrite: bool) -> "Figure":
-    rows = [row | {"layers": row.get("layers") or 1} for row in rows]
+    drawn = [row for row in rows if row.get("ansatz") != "haar"] or rows  # the reference line shows those
+    rows = [row | {"layers": row.get("layers") or 1} for row in drawn]
     colour = "noun_qubits" if len({row.get("noun_qubits") for row in rows}) > 1 else "ansatz"
     return _plot(rows, _Axis("layers", "Layers"), [y], colour, [], path, overwrite)
 
@@ -114,29 +122,44 @@ def _plot(
     colours, dashes = list(_groups(rows, [colour])), list(_groups(rows, dash))
 
     with rc_context(_STYLE):
-        figure = Figure(figsize=(2.6 + 2.6 * len(columns), 0.9 + 2.2 * len(ys)), layout="constrained")
-        panels = figure.subplots(len(ys), len(columns), sharex=True, sharey="row", squeeze=False)
-        for column, (title, shown) in zip(panels.T, columns.items(), strict=True):
+        figure = Figure(layout="constrained")
+        stacks = _stacks(figure, len(columns), ys)
+        for column, (title, shown) in zip(stacks, columns.items(), strict=True):
             for label, line in _groups(shown, [colour, *dash]).items():
                 c, d = colours.index(_label(line[0], [colour])), dashes.index(_label(line[0], dash))
                 style = {"color": f"C{c}", "marker": _MARKERS[c % 10], "ls": _DASHES[d % 4], "label": label}
                 for panel, y in zip(column, ys, strict=True):
                     _line(panel, sorted(line, key=lambda row: row[x.field]), x, y, style)
             for panel, y in zip(column, ys, strict=True):
-                _frame(panel, rows, x, y)
+                _frame(panel, shown, x, y)
                 if y.reference and (level := shown[0].get(y.reference[0])) is not None:
                     panel.axhline(level, color="0.3", ls="--", lw=1, label=y.reference[1])
             column[0].set_title(title)
-        legend = {
-            label: handle
-            for panel in panels[0]
-            for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
-        }
-        figure.legend(legend.values(), legend, loc="outside right center", frameon=False)
+            column[-1].set_xlabel(x.label)
+        legend = {line.get_label(): line for panel in figure.axes for line in panel.lines}
+        figure.legend(handles=legend.values(), loc="outside right center", frameon=False)
         figure.suptitle(_label(rows[0], shared), fontsize=10)
         if path is not None:
             figure.savefig(path, dpi=150)
     return figure
+
+
+def _stacks(figure: "Figure", count: int, ys: Sequence[_Axis]) -> list[np.ndarray]:
+    """`count` stacks of one panel for each of `ys`, at most four stacks across."""
+    across = count if count <= 4 else min((4, 3), key=lambda n: -count % n)
+    bands = -(-count // across)
+    figure.set_size_inches(2.6 + 2.6 * across, 0.7 + 2.2 * len(ys) * bands)
+    panels = figure.subplots(bands * len(ys), across, squeeze=False)
+    stacks = [stack for band in np.split(panels, bands) for stack in band.T]
+    for stack in stacks[count:]:
+        for panel in stack:
+            panel.remove()
+    for i, stack in enumerate(stacks[:count]):
+        for panel, first, y in zip(stack, stacks[0], ys, strict=True):
+            panel.set_ylabel("" if i % across else y.label)
+            if y.shared and i:
+                panel.sharey(first)
+    return stacks[:count]
 
 
 def _line(panel: "Axes", rows: Sequence[Row], x: _Axis, y: _Axis, style: dict[str, Any]) -> None:
@@ -156,9 +179,8 @@ def _frame(panel: "Axes", rows: Sequence[Row], x: _Axis, y: _Axis) -> None:
         panel.set_yscale("log")
     ticks = sorted({row[x.field] for row in rows})
     ticks = ticks[:: 1 + len(ticks) // 11]
-    panel.set(xscale=x.scale, xlabel=x.label, ylabel=y.label)
+    panel.set_xscale(x.scale)
     panel.set_xticks(ticks, map(str, ticks))
     panel.minorticks_off()
     panel.grid(color="0.92")
     panel.spines[["top", "right"]].set_visible(False)
-    panel.label_outer()

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from qtn_circuits import Ansatz, Circuit, named_ansatz
+from qtn_circuits import Ansatz, Circuit, LayeredAnsatz, named_ansatz
 
 from .. import memory
 from ..batching import number_bytes
@@ -29,7 +29,10 @@ def as_ansatz(ansatz: Ansatz | str) -> Ansatz:
 def describe(ansatz: Ansatz) -> Row:
     """The fields that name an ansatz in a row of results."""
     own = getattr(ansatz, "inner", ansatz)
-    return {"ansatz": type(own).__name__.lower(), "layers": getattr(own, "layers", None)}
+    return {
+        "ansatz": type(own).__name__.lower(),
+        "layers": own.layers if isinstance(own, LayeredAnsatz) else None,
+    }
 
 
 def sizes(values: Iterable[int] | int, name: str) -> list[int]:

@@ -13,7 +13,6 @@ import typer
 import qtn
 
 from . import options
-from .design import species
 from .options import flag, option
 from .terminal import note, short_messages, show, show_json
 
@@ -59,7 +58,7 @@ def gradients(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Gradients of the expectation and the cross-entropy, against qubits."""
+    """Gradients of three losses, against qubits."""
     from ..analysis.sampling import fitting_circuit
 
     if angle and all_angles:
@@ -99,24 +98,25 @@ def length(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Gradients of sequence models, against the length of the input."""
+    """Gradients of sequence models, against length."""
     from ..analysis.length import STARTS
     from ..contraction.tensors import EFFECTS
     from ..models.settings import one_of
-    from ..saving import sequence_models
+    from ..models.species import model_class
 
-    tokens, starts, models = _numbers(lengths, "--lengths"), _names(start, STARTS), sequence_models()
-    names = [one_of(species(name), "--model", models) for name in _names(model, ["uTTN"])]
-    if window is not None and not any(issubclass(models[name][0], qtn.CTNS) for name in names):
-        raise ValueError(f"--window does not apply to {' or '.join(names)}.")
+    tokens, starts = _numbers(lengths, "--lengths"), _names(start, STARTS)
+    models = [model_class(name) for name in _names(model, ["uTTN"])]
+    if any(cls is qtn.DisCoCat for cls, _ in models):
+        raise ValueError("Expected --model to be a sequence model, such as uTTN; got DisCoCat.")
+    if window is not None and not any(issubclass(cls, qtn.CTNS) for cls, _ in models):
+        raise ValueError("--window does not apply to these models, only to CTNS.")
     effects = [one_of(name, "--effect", EFFECTS) for name in _names(effect, EFFECTS)]
     ansatze = {name: _ansatz(name, layers or 1) for name in _names(ansatz, ["ansatz14"])}
 
     def measure() -> Iterator[Row]:
-        for name, each_effect, each_ansatz in itertools.product(names, effects, ansatze):
-            cls, sharing = models[name]
+        for (cls, implied), each_effect, each_ansatz in itertools.product(models, effects, ansatze):
             fixed = layers is not None or each_ansatz == _THESIS_IQP
-            settings: Row = {"sharing": sharing, "qubits": qubits, "effect": each_effect}
+            settings: Row = {**implied, "qubits": qubits, "effect": each_effect}
             settings |= {"ansatz": ansatze[each_ansatz] if fixed else each_ansatz}
             settings |= {"window": window} if window is not None and issubclass(cls, qtn.CTNS) else {}
             for row in qtn.analysis.gradients_by_length(
@@ -141,7 +141,7 @@ def expressibility(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Divergence from Haar-random states, which --ansatz haar gives."""
+    """Divergence from Haar-random states (--ansatz haar)."""
 
     def measure() -> Iterator[Row]:
         for row, states in _states(ansatz, qubits, layers, noun_qubits, 2 * samples, seed):
@@ -182,10 +182,12 @@ def _states(
     names: list[str] | None, qubits: str, layers: str, noun_qubits: str | None, samples: int, seed: int
 ) -> Iterator[tuple[Row, np.ndarray]]:
     """The fields and the states of each point of a grid. All points are checked before any is run."""
+    from ..analysis.sampling import require_states
     from ..analysis.states import diagram_circuits
 
     widths, depths = _numbers(qubits, "--qubits"), _numbers(layers, "--layers")
     nouns, names = [0] if noun_qubits is None else _numbers(noun_qubits, "--noun-qubits", 0), _names(names)
+    require_states(widths[-1], samples)
     for name in names:
         if name != _HAAR:
             diagram_circuits(_ansatz(name, depths[-1]), {"n": nouns[-1], "s": widths[-1]}, samples)
@@ -214,7 +216,7 @@ def _report(
         if as_json:
             show_json(row)
         else:
-            for cells in [row.keys()] * (not rows) + [row.values()]:  # type: ignore[list-item]
+            for cells in [row.values()] if rows else [row, row.values()]:
                 show(" ".join(map(_cell, cells, row)).rstrip())
         rows.append(row)
     if out is not None:
