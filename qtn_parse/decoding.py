@@ -7,7 +7,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import BufferedReader
 from pathlib import Path
 
 MAX_BYTES = 2**30
@@ -19,7 +19,7 @@ _LINE = re.compile(r".+\n?|\n")
 
 
 @contextlib.contextmanager
-def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+def open_bytes(path: Path) -> Iterator[BufferedReader | gzip.GzipFile]:
     """A file's content, unpacked if it is gzipped. A failure to read it is a ValueError."""
     if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe may never end.
         raise ValueError(f"{path} is a folder, a device or a pipe; name a regular file")

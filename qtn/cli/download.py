@@ -9,9 +9,7 @@ from .terminal import note, show, show_fields
 
 
 def download(
-    names: Annotated[
-        list[str] | None, argument("[NAME]...", "The data sets. Give none to list them.")
-    ] = None,
+    names: Annotated[list[str] | None, argument("NAME", "The data sets. Give none to list them.")] = None,
     out: Annotated[Path, option("Gets a folder for each data set.", "DIR")] = Path("data"),
     cache: Annotated[
         Path | None, option("Keep the source files here, not in the user's cache.", "DIR")

@@ -1,10 +1,11 @@
 """A data set's tokens as numbers, and the words that a model trains."""
 
+import functools
 import itertools
 import re
+import struct
 import weakref
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from qtn_parse.tokens import Tokenizer, split_run
 from .dataset import Dataset
 
 PAD, UNKNOWN = "<pad>", "<unk>"
+_NUMBER = struct.Struct("=i")
 _RESERVED = re.compile(rf"\\*({PAD}|{UNKNOWN})")
 
 
@@ -47,36 +49,27 @@ def tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     """The tokens of the texts, or the leaves of the trees."""
     known = _cache.setdefault(data, {})
     if (tokenizer, from_trees) not in known:
-        if from_trees:
-            pieces = _numbered(tree.leaves for tree in data.trees or ())
-        elif tokenizer.unit == "word":  # No word crosses white space, so each distinct run is cut once.
-            runs = _numbered(map(str.split, data.texts))
-            pieces = _expanded(runs, _numbered(map(split_run, runs.keys)))
-        else:
-            pieces = _numbered(map(tokenizer.split, data.texts))
-        keys, numbers, _ = _numbered([[word_key(tokenizer.normalise(piece)) for piece in pieces.keys]])
-        known[tokenizer, from_trees] = Tokens(keys, numbers[pieces.numbers], pieces.lengths)
+        known[tokenizer, from_trees] = _tokenise(data, tokenizer, from_trees)
     return known[tokenizer, from_trees]
 
 
-def _numbered(rows: Iterable[Sequence[str]]) -> Tokens:
-    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    lengths = []
+def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
+    """Numbers travel as packed bytes, so that a cached piece or run costs no Python code at all."""
+    keys: dict[str, int] = {}
 
-    def measured(row: Sequence[str]) -> Sequence[str]:
-        lengths.append(len(row))
-        return row
+    @functools.cache
+    def piece(text: str) -> bytes:
+        return _NUMBER.pack(keys.setdefault(word_key(tokenizer.normalise(text)), len(keys)))
 
-    stream = itertools.chain.from_iterable(map(measured, rows))
-    numbered = np.fromiter(map(numbers.__getitem__, stream), np.int32)
-    return Tokens(list(numbers), numbered, np.array(lengths, int))
+    @functools.cache
+    def run(text: str) -> bytes:
+        return b"".join(map(piece, split_run(text)))
 
-
-def _expanded(outer: Tokens, inner: Tokens) -> Tokens:
-    """The rows of `outer`, with key i replaced by row i of `inner`."""
-    sizes = inner.lengths[outer.numbers]
-    ends = sizes.cumsum()
-    places = np.repeat(inner.lengths.cumsum()[outer.numbers] - ends, sizes)
-    places += np.arange(len(places))
-    lengths = np.diff(ends[outer.lengths.cumsum() - 1], prepend=0)
-    return Tokens(inner.keys, inner.numbers[places], lengths)
+    if from_trees:
+        rows = [b"".join(map(piece, tree.leaves)) for tree in data.trees or ()]
+    elif tokenizer.unit == "word":  # No word crosses white space.
+        rows = [b"".join(map(run, text.split())) for text in data.texts]
+    else:
+        rows = [b"".join(map(piece, tokenizer.split(text))) for text in data.texts]
+    lengths = np.array([len(row) // _NUMBER.size for row in rows], int)
+    return Tokens(list(keys), np.frombuffer(bytearray().join(rows), np.int32), lengths)

@@ -46,7 +46,7 @@ def fetch(source: Source, folder: str, cache: str | os.PathLike[str] | None, mir
 def _cause(error: OSError) -> str:
     import requests
 
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         error.response.close()  # pooch leaves it open
         return f"the server answered {error.response.status_code} {error.response.reason}"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
