@@ -5,6 +5,8 @@ import functools
 import json
 import os
 import platform
+import time
+from importlib.metadata import version
 from pathlib import Path
 
 import jax
@@ -14,31 +16,67 @@ from qtn.data import find_splits
 
 
 def arguments(description, sections, **options):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("sections", nargs="+", choices=list(sections))
-    parser.add_argument("--data", type=Path, required=True, help="a folder with one folder for each data set")
-    for name, help_ in options.items():
-        parser.add_argument(f"--{name}", type=Path, help=help_)
+    """`sections` are generators of rows, and each option has its default and its help."""
+    named = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(named)}; by default all")
+    parser.add_argument(
+        "--data", type=Path, default=Path("data"), help="a folder as `qtn download` writes it"
+    )
+    parser.add_argument("--out", type=Path, help="a JSON file for the rows, the hardware and the versions")
+    for name, (default, help_) in options.items():
+        parser.add_argument(f"--{name}", default=default, help=help_)
     args = parser.parse_args()
-    device = jax.devices()[0].device_kind
-    report(device=device, cores=os.cpu_count(), python=platform.python_version(), jax=jax.__version__)
+    if unknown := set(args.sections) - set(named):
+        parser.error(f"unknown sections {', '.join(unknown)}; choose from {', '.join(named)}")
+    args.sections = [named[name] for name in args.sections or named]
     return args
 
 
-def report(**fields):
-    print(
-        json.dumps({name: round(x, 4) if isinstance(x, float) else x for name, x in fields.items()}),
-        flush=True,
-    )
+def machine():
+    info = Path("/proc/cpuinfo")
+    names = (x.partition(":")[2].strip() for x in info.read_text().splitlines() if x.startswith("model name"))
+    return {
+        "device": jax.devices()[0].device_kind,
+        "devices": jax.device_count(),
+        "cpu": next(names, platform.machine()) if info.exists() else platform.processor(),
+        "cores": os.cpu_count(),
+        "python": platform.python_version(),
+        **{name: version(name) for name in ("qtn", "jax", "jaxlib", "equinox", "optax", "numpy")},
+    }
+
+
+def report(args):
+    """Run the sections. Each row is printed as it comes, and the file is kept up to date."""
+    record = {"machine": machine(), "rows": []}
+    print(json.dumps(record["machine"]), flush=True)
+    for section in args.sections:
+        for row in section(args):
+            rounded = {name: round(float(x), 4) if isinstance(x, float) else x for name, x in row.items()}
+            record["rows"].append({"section": section.__name__, **rounded})
+            print(json.dumps(record["rows"][-1]), flush=True)
+            if args.out:
+                args.out.write_text(json.dumps(record, indent=1))
+
+
+def timed(function):
+    """The function's result, and its seconds."""
+    began = time.perf_counter()
+    return function(), time.perf_counter() - began
+
+
+@functools.cache
+def files(folder):
+    return {name: qtn.read_dataset(path) for name, path in find_splits(folder).items()}
 
 
 @functools.cache
 def splits(folder):
     """Training, validation and test data. Without a validation file, a fixed tenth of training serves."""
-    data = {name: qtn.read_dataset(path) for name, path in find_splits(folder).items()}
+    data = files(folder)
     train, val = (data["train"], data["val"]) if "val" in data else data["train"].split(0.1, 0)
     return train, val, data["test"]
 
 
-def build(species, train, seed=0, **settings):
-    return qtn.build_model(train, species, key=jax.random.key(seed), **settings)
+def build(model, train, seed=0, **settings):
+    return qtn.build_model(train, model, key=jax.random.key(seed), **settings)

@@ -1,11 +1,7 @@
-"""Export's speed, gate counts and widths, as JSON: python benchmarks/export.py --data DIR"""
-
-import argparse
-import json
-import time
-from pathlib import Path
+"""Export's speed, gate counts and widths. speed.py runs these sections."""
 
 import numpy as np
+from common import files, timed
 
 import qtn
 from qtn_circuits import Ansatz14
@@ -32,48 +28,41 @@ def distinct_words(name, effect, length):
     return random_model(name, effect, words), " ".join(words)
 
 
-def timed(function):
-    start = time.perf_counter()
-    return function(), time.perf_counter() - start
+def export(args):
+    """The export, and then its summary. The first row includes loading pytket."""
+    for name, length in (
+        ("uTTN", 8),
+        ("uCTN", 64),
+        ("uTTN", 250),
+        ("uTTN", 500),
+        ("uTTN", 1000),
+        ("uTTN", 2000),
+    ):
+        model, text = distinct_words(name, "discard", length)
+        exported, seconds = timed(lambda model=model, text=text: qtn.export(model, text))
+        yield {
+            "model": name,
+            "tokens": length,
+            "export_s": seconds,
+            "summary_s": timed(exported.summarise)[1],
+        }
 
 
-def seconds(name, length):
-    """The export, and then its summary, which contracts the circuit."""
-    model, text = distinct_words(name, "discard", length)
-    export, exporting = timed(lambda: qtn.export(model, text))
-    return {"export": exporting, "summary": timed(export.summarise)[1]}
+def gates(args):
+    for effect, feed_forward in (("discard", False), ("discard", True), ("postselect", False)):
+        summary = qtn.export(
+            *distinct_words("uCTN", effect, 64), device="H2-1", feed_forward=feed_forward
+        ).summary
+        counts = {"qubits": summary.qubits, "ZZPhase": summary.two_qubit_gates, "credits": summary.credits}
+        yield {"model": "uCTN", "tokens": 64, "effect": effect, "feed_forward": feed_forward, **counts}
 
 
-def gates(effect, feed_forward=False):
-    summary = qtn.export(
-        *distinct_words("uCTN", effect, 64), device="H2-1", feed_forward=feed_forward
-    ).summary
-    return {"qubits": summary.qubits, "ZZPhase": summary.two_qubit_gates, "credits": summary.credits}
+def widths(args):
+    test = files(args.data / "rotten_tomatoes")["test"]
+    for name in ("uSTN", "uSCTN"):
+        model = random_model(name, "discard", ["<unk>"])
+        qubits = [qtn.export(model, test[row]).circuits[0].n_qubits for row in range(len(test))]
+        yield {"model": name, "mean": np.mean(qubits), "median": np.median(qubits), "maximum": max(qubits)}
 
 
-def widths(name, data):
-    model = random_model(name, "discard", ["<unk>"])
-    qubits = [qtn.export(model, data[row : row + 1]).circuits[0].n_qubits for row in range(len(data))]
-    return {"rows": len(qubits), "mean": np.mean(qubits), "median": np.median(qubits), "maximum": max(qubits)}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds rotten_tomatoes/test.jsonl.gz")
-    test = qtn.read_dataset(parser.parse_args().data / "rotten_tomatoes" / "test.jsonl.gz")
-    results = {
-        "import_seconds": timed(lambda: qtn.export)[1],
-        "uCTN_64_seconds": seconds("uCTN", 64),
-        "uTTN_seconds": {length: seconds("uTTN", length) for length in (250, 500, 1000, 2000)},
-        "uCTN_64_gates": {
-            "discard": gates("discard"),
-            "feed_forward": gates("discard", feed_forward=True),
-            "postselect": gates("postselect"),
-        },
-        "widths": {name: widths(name, test) for name in ("uSTN", "uSCTN")},
-    }
-    print(json.dumps(results, indent=2))
-
-
-if __name__ == "__main__":
-    main()
+SECTIONS = export, gates, widths

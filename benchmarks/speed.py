@@ -1,4 +1,4 @@
-"""Training speed, host time included. One JSON line for each row. Runs on whatever device JAX finds."""
+"""Speed, host time included. Prints one JSON line for each row. Runs on whatever device JAX finds."""
 
 import math
 import resource
@@ -7,10 +7,13 @@ import sys
 import time
 
 import equinox as eqx
+import export
+import interfaces
 import jax
 import numpy as np
 import optax
-from common import arguments, build, report, splits
+import thesis
+from common import arguments, build, files, report, splits, timed
 
 import qtn
 from qtn_circuits import Ansatz14
@@ -21,15 +24,15 @@ CTNS = [(n, 1, e) for n in (16, 64) for e in ("postselect", "discard")]
 CTNS += [(64, 2, "postselect"), (256, 1, "postselect")]
 
 
-def timed_fit(model, train, epochs=4):
+def timed_fit(model, train, epochs=4, batch_size=BATCH):
     """The planning and compiling ahead of the first step, and the median of the later epochs, in seconds."""
-    began = time.perf_counter()
-    model.encode(train)
-    planning = time.perf_counter() - began
-    history = qtn.fit(model, train, train[:1], key=jax.random.key(0), epochs=epochs, patience=epochs).history
+    _, planning = timed(lambda: model.encode(train))
+    history = qtn.fit(
+        model, train, train[:1], key=jax.random.key(0), epochs=epochs, patience=epochs, batch_size=batch_size
+    ).history
     first, *later = (row["seconds"] for row in history)
     epoch = float(np.median(later))
-    step = 1e3 * epoch / math.ceil(len(train) / BATCH)
+    step = 1e3 * epoch / math.ceil(len(train) / batch_size)
     return {"plan_s": planning, "compile_s": first - epoch, "epoch_s": epoch, "step_ms": step}
 
 
@@ -71,7 +74,19 @@ def trees(args):
             row["padded_ms"] = float(
                 subprocess.check_output([sys.executable, args.padded, species, str(qubits), effect])
             )
-        report(model=species, qubits=qubits, effect=effect, **row)
+            row["ratio"] = row["step_ms"] / row["padded_ms"]
+        yield {"model": species, "qubits": qubits, "effect": effect, **row}
+
+
+def batches(args):
+    """rSTN on Rotten Tomatoes, with its rows repeated to fill the large batches."""
+    train = splits(args.data / "rotten_tomatoes")[0]
+    for qubits in (1, 2):
+        model = build("rSTN", train, qubits=qubits, ansatz=Ansatz14(layers=2))
+        for size in (64, 256, 1024, 4096, 16_384, 65_536):
+            rows = train[np.arange(max(8192, 2 * size)) % len(train)]
+            row = timed_fit(model, rows, 3, size)
+            yield {"qubits": qubits, "batch": size, **row, "examples_per_s": len(rows) / row["epoch_s"]}
 
 
 def _random_dna(length, qubits, effect):
@@ -83,13 +98,8 @@ def _random_dna(length, qubits, effect):
 
 def ctn(args):
     for length, qubits, effect in CTNS:
-        report(
-            model="uCTN",
-            tokens=length,
-            qubits=qubits,
-            effect=effect,
-            **timed_fit(*_random_dna(length, qubits, effect)),
-        )
+        row = timed_fit(*_random_dna(length, qubits, effect))
+        yield {"tokens": length, "qubits": qubits, "effect": effect, **row}
 
 
 def general(args):
@@ -101,30 +111,35 @@ def general(args):
         step, first = timed_loop(
             model, lambda m, x, s=scheme: -qtn.contract(m, s, x)[:, 0].mean(), lambda _, x=words: x
         )
-        report(engine="general", tokens=length, effect=effect, compile_s=first, step_ms=step)
+        yield {"tokens": length, "effect": effect, "compile_s": first, "step_ms": step}
 
 
 def sctn(args):
     train = splits(args.data / "rotten_tomatoes")[0]
     for effect in ("postselect", "discard"):
         row = timed_fit(build("rSCTN", train, effect=effect, ansatz=Ansatz14(layers=1)), train, 2)
-        report(
-            model="rSCTN",
-            effect=effect,
-            **row,
-            peak_gb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
-        )
+        yield {"effect": effect, **row, "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
 
 
 def imdb(args):
-    train = qtn.read_dataset(args.data / "imdb" / "train.jsonl.gz")
-    report(model="uCTNS", data="imdb", **timed_fit(build("uCTNS", train), train, 3))
+    train = files(args.data / "imdb")["train"]
+    for species in ("uCTNS", "uTTN"):
+        yield {"model": species, **timed_fit(build(species, train), train, 3)}
+
+
+def sick(args):
+    """DisCoCat on all 500 pairs."""
+    pairs = thesis.sick(args.data)
+    model, seconds = timed(lambda: build("DisCoCat", pairs))
+    yield {"build_s": seconds, **timed_fit(model, pairs)}
 
 
 if __name__ == "__main__":
-    sections = {run.__name__: run for run in (trees, ctn, general, sctn, imdb)}
+    sections = trees, batches, ctn, general, sctn, imdb, sick, *interfaces.SECTIONS, *export.SECTIONS
     args = arguments(
-        __doc__, sections, padded="a script that prints the padded method's ms for MODEL QUBITS EFFECT"
+        __doc__,
+        sections,
+        padded=(None, "a script that prints the padded method's ms for MODEL QUBITS EFFECT"),
+        lambeq=(None, "the Python of an environment that has lambeq 0.5.0 and JAX"),
     )
-    for section in args.sections:
-        sections[section](args)
+    report(args)

@@ -1,19 +1,13 @@
-"""The experiments of Khatri's thesis (2022). Prints one JSON line for each cell, with accuracies from 0 to 1.
+"""The experiments of Khatri's thesis (2022), which accuracy.py runs."""
 
-    python benchmarks/thesis.py --data DIR defaults tables paraphrase unknown
-
-DIR has the folders mc and rp (each with a lexicon.txt), sick_ccg, mrpc and clickbait_reduced.
-"""
-
-import argparse
 import json
 from collections import defaultdict
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from common import files, splits
 
 import qtn
 from qtn.models.pairs import COMPARISONS
@@ -21,6 +15,7 @@ from qtn.training.words import STRATEGY_NAMES
 from qtn_circuits import IQP, Sim14, Sim15
 from qtn_parse import LexiconParser, Tokenizer
 
+SEEDS, EPOCHS = 5, 1000
 RP_QUBITS = {"n": 1, "s": 0}
 RP_NOTE = "the parse alone determines the label; the thesis names the two labels the other way round"
 
@@ -45,16 +40,19 @@ THESIS = {
 }
 
 
+def deviation_of(values):
+    return np.std(values, ddof=len(values) > 1)
+
+
 def cell(accuracies, **settings):
     note = {"note": RP_NOTE} if settings["task"] == "rp" else {}
-    mean, deviation = (round(float(f(accuracies)), 4) for f in (np.mean, np.std))
+    mean, deviation = (round(float(f(accuracies)), 4) for f in (np.mean, deviation_of))
     return {**settings, "test_mean": mean, "test_deviation": deviation, "runs": len(accuracies), **note}
 
 
-def splits(folder):
-    """Train, validation and test data; None for a split that the folder lacks."""
-    paths = (next(folder.glob(f"{name}.jsonl*"), None) for name in ("train", "val", "test"))
-    return [path and qtn.read_dataset(path) for path in paths]
+def tiny_splits(folder):
+    """RP has no rows to spare for validation, so `fit` validates on its training rows."""
+    return [files(folder).get(name) for name in ("train", "val", "test")]
 
 
 def discocat(args, task, train, key, **settings):
@@ -63,18 +61,18 @@ def discocat(args, task, train, key, **settings):
     return qtn.DisCoCat(train, parser=parser, key=key, **standard | settings)
 
 
-def keys(args):
-    return map(jax.random.key, range(args.seeds))
+def keys():
+    return map(jax.random.key, range(SEEDS))
 
 
-def trained(args, model, train, val, key):
-    return qtn.fit(model, train, val, key=key, epochs=args.epochs).model
+def trained(model, train, val, key):
+    return qtn.fit(model, train, val, key=key).model
 
 
-def defaults(args):
+def discocat_defaults(args):
     for task in ("mc", "rp"):
-        train, val, test = splits(args.data / task)
-        models = (trained(args, discocat(args, task, train, key), train, val, key) for key in keys(args))
+        train, val, test = tiny_splits(args.data / task)
+        models = (trained(discocat(args, task, train, key), train, val, key) for key in keys())
         yield cell([qtn.evaluate(model, test).accuracy for model in models], task=task)
 
 
@@ -101,29 +99,38 @@ def spsa_accuracies(model, train, test, seeds, epochs):
     return jax.device_get(jax.jit(jax.vmap(run))(starts, np.arange(seeds, dtype=np.uint32)))
 
 
-def tables(args):
+def thesis_tables(args):
     for (task, q_n, layers), figures in THESIS.items():
-        train, _, test = splits(args.data / task)
+        train, _, test = tiny_splits(args.data / task)
         vocabulary = qtn.Dataset(train.texts + test.texts)  # words that only the test has stay random
         qubits = RP_QUBITS if task == "rp" else {"n": q_n, "s": 1}
         ansatze = IQP(layers=2 * layers, closing_hadamards=False), Sim14(layers=layers), Sim15(layers=layers)
         for i, ansatz in enumerate(ansatze):
             model = discocat(args, task, vocabulary, jax.random.key(0), qubits=qubits, ansatz=ansatz)
-            on_train, on_test = spsa_accuracies(model, train, test, args.seeds, args.epochs or 1000)
+            on_train, on_test = spsa_accuracies(model, train, test, SEEDS, EPOCHS)
             row = cell(on_test, task=task, q_n=q_n, layers=layers, ansatz=type(ansatz).__name__)
             thesis = {"thesis_train": figures[i], "thesis_test": figures[3 + i]}
             yield row | {"train_mean": round(float(on_train.mean()), 4)} | thesis
             jax.clear_caches()
 
 
-def sick(folder):
-    """Relatedness of 4 or more counts as a paraphrase. The splits have 300, 100 and 100 pairs."""
-    rows = map(json.loads, (folder / "pairs.jsonl").read_text(encoding="utf-8").splitlines())
-    sentences = qtn.read_dataset(folder / "depccg.jsonl.gz")
-    pairs = sentences[::2].replace(
-        second=sentences[1::2], labels=[int(row["relatedness"] >= 4) for row in rows]
-    )
-    return pairs[:300], pairs[300:400], pairs[400:]
+def sick(data):
+    """SICK's 500 trial pairs. Relatedness of 4 or more counts as a paraphrase.
+
+    They come from `qtn download`, or from a folder with the pairs and depccg's output for them.
+    """
+    if (folder := data / "sick_ccg").exists():
+        paths, trees = [folder / "pairs.jsonl"], qtn.read_dataset(folder / "depccg.jsonl.gz").derivations
+        trees = list(zip(trees[::2], trees[1::2], strict=True))
+    else:
+        paths = [data / "sick" / f"{name}.jsonl" for name in ("train", "val", "test")]
+        trees = [
+            x
+            for rows in splits(data / "sick")
+            for x in zip(rows.derivations, rows.second.derivations, strict=True)
+        ]
+    rows = [json.loads(line) for path in paths for line in path.read_text("utf-8").splitlines()]
+    return qtn.Dataset(None, labels=[int(row["relatedness"] >= 4) for row in rows], trees=trees)
 
 
 def overlaps(pairs):
@@ -142,29 +149,29 @@ def baselines(task, train, test):
 
 
 def paraphrase(args):
-    for task, (train, val, test), encoders in (
-        ("sick", sick(args.data / "sick_ccg"), [qtn.DisCoCat]),
-        ("mrpc", splits(args.data / "mrpc"), [qtn.TTN, qtn.PTN]),
+    pairs = sick(args.data)
+    for task, data, encoders in (
+        ("sick", (pairs[:300], pairs[300:400], pairs[400:]), ("DisCoCat", "uSTN")),
+        ("mrpc", splits(args.data / "mrpc"), ("uTTN", "uPTN")),
     ):
-        yield from baselines(task, train, test)
-        for encoder in encoders:
+        yield from baselines(task, data[0], data[2])
+        for model in encoders:
             for comparison in COMPARISONS:
-                accuracies = []
-                for key in keys(args):
-                    model = qtn.Pairs(encoder(train, key=key), train, comparison=comparison, key=key)
-                    accuracies.append(qtn.evaluate(trained(args, model, train, val, key), test).accuracy)
-                yield cell(accuracies, task=task, model=model.name, comparison=comparison)
+                qubits = [1, 2, 3] if comparison == "fidelity" and model != "DisCoCat" else [1]
+                settings = {"model": model, "comparison": comparison, "qubits": qubits, "seeds": SEEDS}
+                best = qtn.sweep(*data, key=jax.random.key(0), **settings).best
+                yield {"task": task, "comparison": comparison, **best.summary()}
 
 
 def unknown(args):
     for task in ("rp", "clickbait_reduced"):
-        train, val, test = splits(args.data / task)
+        train, val, test = tiny_splits(args.data / task)
         accuracies = defaultdict(list)
-        for key in keys(args):
+        for key in keys():
             model = discocat(args, task, train, key) if task == "rp" else qtn.STN(train, key=key)
             model = qtn.start_from_embeddings(model, args.embeddings)
             # Training under "default" also trains the unknown token, so one run serves all five strategies.
-            best = trained(args, qtn.with_unknown_words(model, "default", key=key), train, val, key)
+            best = trained(qtn.with_unknown_words(model, "default", key=key), train, val, key)
             for strategy in STRATEGY_NAMES:
                 reader = qtn.with_unknown_words(model.with_angles(best.angles), strategy, key=key)
                 accuracies[strategy].append(qtn.evaluate(reader, test).accuracy)
@@ -172,19 +179,4 @@ def unknown(args):
             yield cell(values, task=task, model=model.name, strategy=strategy)
 
 
-def main():
-    sections = {section.__name__: section for section in (defaults, tables, paraphrase, unknown)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sections", nargs="+", choices=sections)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--epochs", type=int, help="fewer, for a quick look")
-    parser.add_argument("--embeddings", default="sentence-transformers/all-MiniLM-L6-v2")
-    args = parser.parse_args()
-    for name in args.sections:
-        for row in sections[name](args):
-            print(json.dumps({"section": name, **row}), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+SECTIONS = discocat_defaults, thesis_tables, paraphrase, unknown

@@ -128,9 +128,3 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
-
-
-def sequence_models() -> dict[str, Any]:
-    from .models.species import species
-
-    return {name: (cls, x["sharing"]) for name, (cls, x) in species().items() if x}

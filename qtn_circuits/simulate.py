@@ -5,7 +5,7 @@ entry with one partner, so a circuit is a scan over index tables and compiles in
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,36 +16,54 @@ from .derivatives import Inputs, with_reverse
 from .gates import Gate
 from .indexing import take
 
-
-class _Tables(NamedTuple):
-    """Gate g maps x to (w[0] + w[1] cos) x + (w[2] + w[3] sin) x[partner[g]], where w is weights[g]."""
-
-    partner: Int[np.ndarray, "gates size"]
-    weights: Float[np.ndarray, "gates 5 size"]  # w[4] is w[2] of the inverse gate
+_WIDEST_TABLES = 10  # qubits; for more, each gate's row is worked out when it is due
 
 
-def _row(gate: Gate, n_qubits: int, transpose: bool) -> tuple[np.ndarray, np.ndarray]:
+class _Rule(NamedTuple):
+    """A gate on its own bits, which lie at `shifts` in an entry's index."""
+
+    shifts: Int[Any, "3"]
+    flips: Int[Any, "8"]  # of the index, to reach the partner
+    weights: Float[Any, "5 8"]
+
+
+class _Row(NamedTuple):
+    """The gate maps x to (w[0] + w[1] cos) x + (w[2] + w[3] sin) x[partner], where w is `weights`."""
+
+    partner: Int[Any, " size"]
+    weights: Float[Any, "5 size 1"]  # w[4] is w[2] of the inverse gate
+
+
+def _rule(gate: Gate, n_qubits: int, transpose: bool) -> _Rule:
     terms = gate.terms().swapaxes(1, 2) if transpose else gate.terms()
     real = np.block([[terms.real, -terms.imag], [terms.imag, terms.real]])
     diagonal = np.einsum("tii->ti", real)
     off = real - diagonal[:, :, None] * np.eye(real.shape[1])
-    local_partner = np.where(off.any((0, 2)), abs(off).sum(0).argmax(1), np.arange(real.shape[1]))
+    partner = np.where(off.any((0, 2)), abs(off).sum(0).argmax(1), np.arange(real.shape[1]))
 
-    # The real-or-imaginary flag acts as one more qubit, above the others.
-    shifts = np.array([n_qubits, *(n_qubits - 1 - qubit for qubit in gate.qubits)])[::-1, None]
-    places = np.arange(len(shifts))[:, None]
-    index = np.arange(2 ** (n_qubits + 1))
-    local = (((index >> shifts) & 1) << places).sum(0)
-    flips = ((((local ^ local_partner[local]) >> places) & 1) << shifts).sum(0)
-    other = off[::2, local, local_partner[local]]
-    return index ^ flips, np.array([*diagonal[:2, local], *other, other[0, index ^ flips]])
+    # The real-or-imaginary flag is one more qubit, above the others. A one-qubit gate ignores a third bit.
+    shifts = np.array([n_qubits, *(n_qubits - 1 - qubit for qubit in gate.qubits)])[::-1]
+    own = np.arange(8) % len(partner)
+    flips = (((own ^ partner[own])[:, None] >> np.arange(len(shifts))) & 1) @ (1 << shifts)
+    other = off[::2, own, partner[own]]
+    weights = np.array([*diagonal[:2, own], *other, other[0, partner[own]]])
+    return _Rule(np.resize(shifts, 3).astype(np.int32), flips.astype(np.int32), weights)
+
+
+def _row(gate: _Rule | _Row, index: Int[Any, " size"]) -> _Row:
+    if isinstance(gate, _Row):
+        return gate
+    own = sum(((index >> gate.shifts[bit]) & 1) << bit for bit in range(3))
+    return _Row(index ^ gate.flips[own], gate.weights[:, own, None])
 
 
 @functools.cache
-def _tables(gates: tuple[Gate, ...], n_qubits: int, transpose: bool) -> _Tables:
-    rows = {gate: _row(gate, n_qubits, transpose) for gate in set(gates)}
-    partner, weights = zip(*(rows[gate] for gate in gates), strict=True)
-    return _Tables(np.array(partner, np.int32), np.array(weights))
+def _tables(gates: tuple[Gate, ...], n_qubits: int, transpose: bool) -> _Rule | _Row:
+    """The gates' rules or rows, stacked."""
+    found: dict[Gate, Any] = {gate: _rule(gate, n_qubits, transpose) for gate in set(gates)}
+    if n_qubits <= _WIDEST_TABLES:
+        found = {gate: _row(rule, np.arange(2 << n_qubits, dtype=np.int32)) for gate, rule in found.items()}
+    return jax.tree.map(lambda *arrays: np.array(arrays), *map(found.get, gates))
 
 
 def evolve(
@@ -64,36 +82,35 @@ def evolve(
         if len(rotations) < len(gates):
             angles = jnp.zeros((len(gates), rows), angles.dtype).at[rotations].set(angles)
         order = slice(None, None, -1 if transpose else 1)
-        partner, weights = _tables(gates[order], n_qubits, transpose)
-        state, _ = _run((angles[order] / 2,), (partner, jnp.asarray(weights[..., None], angles.dtype), state))
+        tables = _tables(gates[order], n_qubits, transpose)
+        tables = tables._replace(weights=jnp.asarray(tables.weights, angles.dtype))
+        state, _ = _run((angles[order] / 2,), (tables, state))
     return state.reshape(2, size // 2, len(basis), rows)
 
 
-def _forward(inputs: Inputs, plan: tuple[Array, Array, Array]) -> tuple[Array, Array, tuple[Array, ...]]:
-    (half,), (partner, weights, start) = inputs, plan
+def _forward(inputs: Inputs, plan: tuple[Any, Array]) -> tuple[Array, Array, tuple[Array, ...]]:
+    (half,), (tables, start) = inputs, plan
     cos, sin = (jnp.tile(f(half), start.shape[1] // half.shape[1]) for f in (jnp.cos, jnp.sin))
 
-    def apply(x: Array, gate: tuple[Array, ...]) -> tuple[Array, None]:
-        partner, w, cos, sin = gate
+    def apply(x: Array, gate: tuple[Any, ...]) -> tuple[Array, None]:
+        (partner, w), cos, sin = _row(gate[0], jnp.arange(len(x))), *gate[1:]
         return (w[0] + w[1] * cos) * x + (w[2] + w[3] * sin) * take(x, partner), None
 
-    state, _ = jax.lax.scan(apply, start, (partner, weights, cos, sin))
+    state, _ = jax.lax.scan(apply, start, (tables, cos, sin))
     return state, jnp.zeros(()), (state, cos, sin)
 
 
-def _reverse(
-    inputs: Inputs, plan: tuple[Array, Array, Array], saved: tuple[Array, ...], cotangent: Array
-) -> Inputs:
+def _reverse(inputs: Inputs, plan: tuple[Any, Array], saved: tuple[Array, ...], cotangent: Array) -> Inputs:
     """Undo the gates one by one, on the state and its cotangent, so that no intermediate state is stored."""
     state, cos, sin = saved
 
-    def undo(carry: tuple[Array, Array], gate: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-        partner, w, cos, sin = gate
+    def undo(carry: tuple[Array, Array], gate: tuple[Any, ...]) -> tuple[tuple[Array, Array], Array]:
         x, d_x = carry
+        (partner, w), cos, sin = _row(gate[0], jnp.arange(len(x))), *gate[1:]
         before = [(w[0] + w[1] * cos) * y + (w[4] - w[3] * sin) * take(y, partner) for y in carry]
         return (before[0], before[1]), (w[3] * d_x * take(x, partner)).sum(0)
 
-    _, d_half = jax.lax.scan(undo, (state, cotangent), (*plan[:2], cos, sin), reverse=True)
+    _, d_half = jax.lax.scan(undo, (state, cotangent), (plan[0], cos, sin), reverse=True)
     return (d_half.reshape(len(d_half), -1, inputs[0].shape[1]).sum(1),)
 
 

@@ -12,6 +12,7 @@ WRITTEN = {
     "custom_loop.py": {},
     "custom_ansatz.py": {"ladder.svg": ">θ<"},
     "custom_scheme.py": {"both_ends.svg": ">backward<"},
+    "sweep.py": {"sweep/results.csv": "val_mean"},
     "export.py": {"circuits/circuit-*.qasm": "hqslib1.inc"},
 }
 
@@ -22,9 +23,7 @@ def test_example(script, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.strip()
-    if script.name in WRITTEN:
-        assert float(re.search(r"Test accuracy: (\S+)", done.stdout)[1]) >= 0.9
-        for pattern, content in WRITTEN[script.name].items():
-            (path,) = tmp_path.glob(pattern)
-            assert content in path.read_text("utf-8")
+    assert float(re.search(r"Test accuracy: (\S+)", done.stdout)[1]) >= 0.9
+    for pattern, content in WRITTEN[script.name].items():
+        (path,) = tmp_path.glob(pattern)
+        assert content in path.read_text("utf-8")

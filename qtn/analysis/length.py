@@ -92,7 +92,7 @@ def _used_rows(model: SequenceModel, example: Dataset) -> dict[str, tuple[str, l
 
 def _draws(model: SequenceModel, name: str, data: Dataset, rng: np.random.Generator) -> Iterator[Any]:
     """Endless angles for the model. The default's noise is that of a model made for `data`."""
-    centres, noise = model._starts(), start.noise(model.span(data))
+    centres, noise = model.start_angles(), start.noise(model.span(data))
     while True:
         yield {
             table: random_angles(rng, *x.shape) if name == "random" else rng.normal(x, noise)

@@ -10,7 +10,7 @@ from jaxtyping import Complex, PRNGKeyArray
 from qtn_circuits import Ansatz, Circuit, Scheme
 from qtn_parse import Diagram, split_type
 
-from ..models.discocat import _checked_qubits
+from ..models.discocat import checked_qubits
 from ..models.settings import whole
 from ..models.start import generator
 from ..schemes import diagram_scheme
@@ -74,7 +74,7 @@ def diagram_circuits(
     ansatz: Ansatz | str, qubits: int | Mapping[str, int], samples: int, diagram: Diagram = TRANSITIVE
 ) -> tuple[Scheme, dict[str, Circuit]]:
     """A diagram's scheme and the circuit of each distinct word, unless they cannot fit in memory."""
-    widths = dict(_checked_qubits(qubits))
+    widths = dict(checked_qubits(qubits))
 
     def width(simple: str) -> int:
         return widths.get(split_type(simple)[0], widths["n"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import qtn
 
 from . import options
-from .design import read_qubits, species
+from .experiment import is_discocat, read_qubits
 from .inputs import Layout, choose_parser
 from .options import argument, option
 from .terminal import note
@@ -73,8 +73,7 @@ def draw(
             raise ValueError("--ansatz needs a number of qubits, such as --qubits 3.")
         picture = qtn.draw(named_ansatz(ansatz)(layers or 1), qubits=int(qubits))
     elif model is not None:
-        name = species(model)
-        _allow(given, _model_options(name), name)
+        _allow(given, _model_options(model), model)
         example = _example(texts, tree, file, row, layout)
         settings = {
             "qubits": read_qubits(qubits or "1"),
@@ -82,7 +81,7 @@ def draw(
             "window": window,
             "rewrites": rewrite,
         }
-        picture = qtn.draw(_untrained(name, example, chosen, settings), example, legend=legend)
+        picture = qtn.draw(_untrained(model, example, chosen, settings), example, legend=legend)
     elif texts and chosen is None:
         _allow(given, _SOURCES, "a saved model")
         if len(texts) == 1 and file is None and tree is None:
@@ -102,12 +101,12 @@ def _allow(given: dict[str, Any], allowed: set[str], subject: str) -> None:
 
 
 def _model_options(name: str) -> set[str]:
-    from ..saving import sequence_models
+    from ..models.species import model_class
 
     allowed = {"--model", "--qubits", *_SOURCES}
-    if name not in sequence_models():
+    if is_discocat(name):
         return allowed | _DIAGRAM
-    cls, _ = sequence_models()[name]
+    cls, _ = model_class(name)
     return allowed | {"--effect", *["--window"] * issubclass(cls, qtn.CTNS), *[*_PARSING] * cls.syntactic}
 
 
@@ -143,7 +142,7 @@ def _untrained(
     data = {key: value for key, value in settings.items() if value is not None}
     data |= {"model": name, "parser": parser and parser.to_dict(), "angles": {"words": {}}}
     data["tokenizer"] = dataclasses.asdict(example.tokenizer())
-    if name != "DisCoCat":
+    if not is_discocat(name):
         data["angles"]["classifier"] = [0] * ansatz_circuit(Ansatz14(), data["qubits"]).n_angles
     return qtn.from_dict(data if example.second is None else data | {"comparison": "fidelity"})
 

@@ -39,7 +39,14 @@ def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3
 
     root = jax.random.key(base.seed)
     result = qtn.sweep(
-        **splits, key=root, seeds=seeds, build=build, devices=devices, **grid | base.training() | rates
+        splits["train"],
+        splits["val"],
+        splits.get("test"),
+        key=root,
+        seeds=seeds,
+        build=build,
+        devices=devices,
+        **grid | base.training() | rates,
     )
     if base.as_json:
         rows = [row.summary() | {"val": row.val, "test": row.test} for row in result.rows]

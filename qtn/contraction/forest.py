@@ -20,6 +20,7 @@ from .algebra import as_operator, conjugate, inner, matmul, rescale, times
 from .planning import Planned
 
 SMALL_NODE = 4  # the numbers in a one-qubit wire, under either effect
+_WIDE = 64  # merges in one product
 
 
 class ForestPlan(eqx.Module):
@@ -129,28 +130,49 @@ def _sweep_back(
     )
 
 
+def _d_merges(plan: ForestPlan, saved: tuple[Array, Array], d_nodes: Array) -> Float[Array, "merges size"]:
+    """The cotangent of each merge's result before rescaling."""
+    factors = saved[1]
+    return d_nodes[-len(factors) :] * (factors * _live(plan))[:, None]
+
+
+def _d_shared(plan: ForestPlan, nodes: Array, d_merges: Array, parts: int) -> Float[Array, "products size"]:
+    """The cotangent of a tensor that all merges share: a few wide products, free of the steps' idle lanes."""
+    size = nodes.shape[1]
+    padding = -len(d_merges) % _WIDE
+    children, d_merges = (
+        jnp.pad(plan.merges[:2].T, ((0, padding), (0, 0))),
+        jnp.pad(d_merges, ((0, padding), (0, 0))),
+    )
+
+    def add(i: Array, total: Array) -> Array:
+        outer = _outer(take(nodes, window(children, i * _WIDE, _WIDE).T), parts)[2]
+        return total + matmul(outer, window(d_merges, i * _WIDE, _WIDE))
+
+    return jax.lax.fori_loop(
+        0, -(-plan.starts[-1] // _WIDE), add, jnp.zeros((size**2 // parts, size), nodes.dtype)
+    )
+
+
 def _reverse_small(
     parts: int, inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array
 ) -> Inputs:
-    (words, tensors), (nodes, factors) = inputs, saved
+    (words, tensors), (nodes, _) = inputs, saved
     backward = tensors.transpose(0, 3, 1, 2)
 
     def unmerge(keys: Array, pairs: Array, d_out: Array, _: None) -> tuple[Array, None]:
         own = take(backward, keys) if len(tensors) > 1 else backward
         d_outer = inner(own, d_out[:, :, None, None], 1)
-        return jnp.stack(
-            [inner(d_outer, pairs[1][:, None], 2), inner(d_outer, pairs[0][:, :, None], 1)]
-        ), None
+        d_pairs = inner(d_outer, pairs[1][:, None], 2), inner(d_outer, pairs[0][:, :, None], 1)
+        return jnp.stack(d_pairs), None
 
     d_nodes, _ = _sweep_back(plan, saved, cotangent, unmerge, None)
-    d_out = d_nodes[len(words) :] * (factors * _live(plan))[:, None]
-    left, right = take(nodes, plan.merges[:2])
+    d_merges = _d_merges(plan, saved, d_nodes)
     if len(tensors) == 1:
-        d_tensors = matmul(_outer(jnp.stack([left, right]), 1)[2], d_out)
-    else:
-        each = left[:, :, None, None] * right[:, None, :, None] * d_out[:, None, None]
-        d_tensors = add_at(jnp.zeros_like(tensors), plan.merges[2], each)
-    return d_nodes[: len(words)], d_tensors.reshape(tensors.shape)
+        return d_nodes[: len(words)], _d_shared(plan, nodes, d_merges, 1).reshape(tensors.shape)
+    left, right = take(nodes, plan.merges[:2])
+    each = left[:, :, None, None] * right[:, None, :, None] * d_merges[:, None, None]
+    return d_nodes[: len(words)], add_at(jnp.zeros_like(tensors), plan.merges[2], each)
 
 
 def _reverse_large(
@@ -158,16 +180,21 @@ def _reverse_large(
 ) -> Inputs:
     words, backward = inputs[0], inputs[1].mT
 
-    def unmerge(keys: Array, pairs: Array, d_out: Array, d_backward: Array) -> tuple[Array, Array]:
+    def unmerge(
+        keys: Array, pairs: Array, d_out: Array, d_backward: Array | None
+    ) -> tuple[Array, Array | None]:
         left, right, outer = _outer(pairs, parts)
         d_outer = matmul(_of_step(backward, keys), d_out.T).reshape(parts, -1, *left.shape[1:])
         d_left = times(d_outer, conjugate(right)[:, None], axis=2)
         d_right = times(d_outer, conjugate(left)[:, :, None], axis=1)
-        d_own = matmul(outer, d_out)[None]
-        d_backward = add_at(d_backward, keys[:1], d_own) if len(backward) > 1 else d_backward + d_own
+        if d_backward is not None:
+            d_backward = add_at(d_backward, keys[:1], matmul(outer, d_out)[None])
         return jnp.stack([d_left, d_right]).reshape(2, -1, plan.width).mT, d_backward
 
-    d_nodes, d_backward = _sweep_back(plan, saved, cotangent, unmerge, jnp.zeros_like(backward))
+    by_step = jnp.zeros_like(backward) if len(backward) > 1 else None
+    d_nodes, d_backward = _sweep_back(plan, saved, cotangent, unmerge, by_step)
+    if d_backward is None:
+        d_backward = _d_shared(plan, saved[0], _d_merges(plan, saved, d_nodes), parts)[None]
     return d_nodes[: len(words)], d_backward.mT
 
 

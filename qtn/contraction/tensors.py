@@ -6,6 +6,7 @@ the real vector Re(rho) + Im(rho), and there is one part. The batch axis comes l
 """
 
 import abc
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -120,14 +121,20 @@ class Discard(Effect):
     ) -> Array:
         kraus = _kraus(circuit, angles, kept, sum(shape[len(shape) - inputs :]), all_outcomes=True)
         kraus = kraus.reshape(2, kraus.shape[1], -1, len(angles))
-        channel = as_numbers(multiply(kraus, "kan", conjugate(kraus), "kbn", "abn"))
         legs = len(shape)
-        channel = channel.reshape(*[2**qubits for qubits in shape] * 2, len(angles))
-        for leg in range(legs):
-            weight = 0.5 - 0.5j if leg < legs - inputs else 0.5 + 0.5j
-            channel = weight * channel + weight.conjugate() * channel.swapaxes(leg, legs + leg)
-        order = [axis for leg in range(legs) for axis in (leg, legs + leg)]
-        return channel.real.transpose(*order, -1).reshape(1, *map(self.dimension, shape), len(angles))
+        channel = multiply(kraus, "kan", conjugate(kraus), "kbn", "abn")
+        real, imag = channel.reshape(2, *[2**qubits for qubits in shape] * 2, len(angles))
+
+        # On each leg, the real form mixes a matrix with its transpose. To transpose all legs is to conjugate,
+        # so the terms that transpose the first leg repeat the others.
+        weights = np.where(np.arange(legs) < legs - inputs, 0.5 - 0.5j, 0.5 + 0.5j)
+        total = jnp.zeros((), real.dtype)
+        for swaps in itertools.product([False], *[[False, True]] * (legs - 1)):
+            weight = complex(2 * np.where(swaps, weights.conj(), weights).prod())
+            order = [leg + legs * (swaps[leg] ^ side) for leg in range(legs) for side in (0, 1)]
+            term = sum(w * x for w, x in ((weight.real, real), (-weight.imag, imag)) if w)
+            total += jnp.transpose(term, (*order, -1))
+        return total.reshape(1, *map(self.dimension, shape), len(angles))
 
     def outcomes(self, state: Array) -> Array:
         diagonal = state[0, :: math.isqrt(state.shape[1]) + 1]

@@ -114,8 +114,8 @@ def _sequence(model: SequenceModel, example: Dataset, measured: bool) -> _Networ
 
 
 def _discocat(model: DisCoCat, example: Dataset, measured: bool) -> _Network:
-    (diagram,) = model._prepared(example).diagrams or ()
-    widths = {simple: model._width([simple]) for simple in diagram.legs}
+    (diagram,) = model.prepared(example).diagrams or ()
+    widths = {simple: model.width([simple]) for simple in diagram.legs}
     if not any(widths[simple] for simple in diagram.output_type):
         raise ValueError(f"{example.where(0)}: the output type has no qubits to measure.")
     canvas = draw_diagram(diagram, {simple for simple, width in widths.items() if not width})

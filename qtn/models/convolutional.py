@@ -52,7 +52,7 @@ class ConvolutionalModel(SequenceModel):
         return {"merges": list(dict.fromkeys(keys)), "filters": list(dict.fromkeys(keys[:-1]))}
 
     def _planner(self, data: Dataset, lookup: Lookup) -> Planner:
-        tokens = self._tokens(self._prepared(data))
+        tokens = self._tokens(self.prepared(data))
         padded = (windows(tokens.lengths, self.window).size > tokens.lengths).any()
         words, n_words = lookup("words", tokens.keys + [PAD] * int(padded))
         keys = self._layer_keys(int(windows(tokens.lengths.max(), self.window).size))

@@ -75,16 +75,16 @@ class DisCoCat(TextModel):
         key: PRNGKeyArray,
     ) -> None:
         self.class_names = training_classes(train)
-        self.type_qubits = _checked_qubits(qubits)
+        self.type_qubits = checked_qubits(qubits)
         self.ansatz = named_ansatz(ansatz)() if isinstance(ansatz, str) else checked_ansatz(ansatz)
         self.type_ansatze = tuple(
             (type_, checked_ansatz(a)) for type_, a in sorted((ansatz_by_type or {}).items())
         )
         self.rewrites = tuple(one_of(name, "a rewrite", REWRITES) for name in rewrites)
         self.tokenizer, self.parser, self.unknown = tokenizer or Tokenizer(), parser, None
-        pairs, train = train.second is not None, self._prepared(all_sentences(train))
+        pairs, train = train.second is not None, self.prepared(all_sentences(train))
         self.output_type = common_output(train, None)
-        width = self._width(self.output_type)
+        width = self.width(self.output_type)
         if 2**width < (2 if pairs else len(self.class_names)):
             raise ValueError(
                 f"The output type {' '.join(self.output_type)!r} has {width} qubit(s), "
@@ -105,7 +105,7 @@ class DisCoCat(TextModel):
         for name, entry in entries:
             keys.setdefault(name, {})[entry] = None
         self.tables = tuple(Table(name, tuple(keys[name]), self._circuit(name)) for name in sorted(keys))
-        self.angles = start.jittered(self._starts(), start.noise(self.span(train)), key)
+        self.angles = start.jittered(self.start_angles(), start.noise(self.span(train)), key)
 
     @property
     def name(self) -> str:
@@ -118,7 +118,7 @@ class DisCoCat(TextModel):
     @property
     def classes(self) -> list[Any]:
         output = self.output_type or ("s" if self.qubits["s"] else "n",)
-        return list(self.class_names or range(2 ** self._width(output)))
+        return list(self.class_names or range(2 ** self.width(output)))
 
     @property
     def space(self) -> Effect:
@@ -131,7 +131,7 @@ class DisCoCat(TextModel):
         return lower_states(scheme, bind, len(self.class_names) or 2 ** len(scheme.outputs))
 
     def span(self, data: Dataset) -> float:
-        return float(np.mean([len(diagram.words) for diagram in self._prepared(data).diagrams or ()]))
+        return float(np.mean([len(diagram.words) for diagram in self.prepared(data).diagrams or ()]))
 
     def table(self, name: str) -> Table:
         trained = (table for table in self.tables if table.name == name)
@@ -140,26 +140,26 @@ class DisCoCat(TextModel):
     def word_tables(self) -> list[Table]:
         return list(self.tables)
 
-    def spelling(self, key: str) -> str | None:
+    @staticmethod
+    def spelling(key: str) -> str | None:
         word = key.rpartition(":")[0]
         return word if word and word != UNKNOWN else None
 
-    def unknown_key(self, key: str) -> str:
+    @staticmethod
+    def unknown_key(key: str) -> str:
         return f"{UNKNOWN}:{key.rpartition(':')[2]}"
 
     def tensors(self, name: str, angles: Float[Array, "rows angles"]) -> Float[Array, "parts *legs rows"]:
         circuit = self.table(name).circuit
         return self.space.states(circuit, angles).reshape(2, *[2] * circuit.n_qubits, len(angles))
 
-    def _width(self, type_: Iterable[str]) -> int:
+    def width(self, type_: Iterable[str]) -> int:
         qubits = self.qubits
         return sum(qubits.get(split_type(simple)[0], qubits["n"]) for simple in type_)
 
     def _table_name(self, type_: Sequence[str]) -> str:
         """Words share a table if they share a circuit."""
-        return (
-            f"words {' '.join(type_) if ' '.join(type_) in dict(self.type_ansatze) else self._width(type_)}"
-        )
+        return f"words {' '.join(type_) if ' '.join(type_) in dict(self.type_ansatze) else self.width(type_)}"
 
     def _entry(self, word: Word) -> tuple[str, str]:
         """The table and the key of a word or a rule."""
@@ -173,32 +173,32 @@ class DisCoCat(TextModel):
             return Circuit(int(which), [Gate("H", 0), *(Gate("CX", (0, i)) for i in range(1, int(which)))])
         if which.isdecimal():
             return self.ansatz.circuit(int(which))
-        return dict(self.type_ansatze)[which].circuit(self._width(which.split()))
+        return dict(self.type_ansatze)[which].circuit(self.width(which.split()))
 
     def _start(self, table: Table) -> Float[np.ndarray, " angles"]:
         return _neutral(table.circuit)
 
-    def _prepared(self, data: Dataset) -> Dataset:
+    def prepared(self, data: Dataset) -> Dataset:
         data = self._single(data)
         if data.diagrams is None and data.derivations is None:
             data = self._parsed(data, "CCG derivations with categories")
         return with_diagrams(data, self.rewrites)[0]
 
     def _check_memory(self, diagram: Diagram, where: str) -> None:
-        word = max(diagram.words, key=lambda word: self._width(word.type) * (word.kind != "spider"))
-        if (width := self._width(word.type)) > 12 and word.kind != "spider":
+        word = max(diagram.words, key=lambda word: self.width(word.type) * (word.kind != "spider"))
+        if (width := self.width(word.type)) > 12 and word.kind != "spider":
             what = f"{where}: {word.word!r}, a state of {width} qubits,"
             size = 256 * width * 2.0 ** min(width, 256) * number_bytes()
             memory.require(size, what, "Use fewer qubits, or the coordination rewrite.")
 
     def _schemes(self, data: Dataset) -> list[Scheme]:
-        data = self._prepared(data)
-        if not self._width(common_output(data, self.output_type)):
+        data = self.prepared(data)
+        if not self.width(common_output(data, self.output_type)):
             raise ValueError(f"{data.where(0)}: the output type has no qubits to measure.")
         for row, diagram in enumerate(data.diagrams or ()):
             self._check_memory(diagram, data.where(row))
         return [
-            diagram_scheme(diagram, lambda simple: self._width([simple]), self._entry)
+            diagram_scheme(diagram, lambda simple: self.width([simple]), self._entry)
             for diagram in data.diagrams or ()
         ]
 
@@ -215,7 +215,7 @@ class DisCoCat(TextModel):
             "qubits": self.qubits,
             **ansatz_to_dict(self.ansatz, widths),
             "ansatz_by_type": {
-                type_: ansatz_to_dict(a, [self._width(type_.split())]) for type_, a in self.type_ansatze
+                type_: ansatz_to_dict(a, [self.width(type_.split())]) for type_, a in self.type_ansatze
             },
             "rewrites": list(self.rewrites),
             "output_type": self.output_type and list(self.output_type),
@@ -227,7 +227,7 @@ class DisCoCat(TextModel):
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         by_type = sorted(data.get("ansatz_by_type", {}).items())
         fields = read_text_settings(data) | {
-            "type_qubits": _checked_qubits(data.get("qubits", 1)),
+            "type_qubits": checked_qubits(data.get("qubits", 1)),
             "ansatz": ansatz_from_dict(data, "sim14"),
             "type_ansatze": tuple((type_, ansatz_from_dict(ansatz, "sim14")) for type_, ansatz in by_type),
             "rewrites": tuple(one_of(name, "a rewrite", REWRITES) for name in data.get("rewrites", ())),
@@ -262,7 +262,7 @@ def _neutral(circuit: Circuit) -> Float[np.ndarray, " angles"]:
     return np.array(first) * np.pi / 2
 
 
-def _checked_qubits(qubits: int | Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+def checked_qubits(qubits: int | Mapping[str, int]) -> tuple[tuple[str, int], ...]:
     if not isinstance(qubits, Mapping):
         qubits = dict.fromkeys("ns", whole(qubits, "qubits", 1))
     widths = {"n": 1, "s": 1, **qubits}

@@ -87,7 +87,7 @@ class SequenceModel(TextModel):
         self.tokenizer, self.parser, self.unknown = train.tokenizer(tokenizer), parser, None
         self._check_memory({"merges": [SHARED]}, layers_of=None)
 
-        train = self._prepared(all_sentences(train))
+        train = self.prepared(all_sentences(train))
         words = self._tokens(train).vocabulary(whole(min_count, "min_count", 1))
         keys = {"words": (*words, *self.special_tokens), **self._box_keys(train), "classifier": (SHARED,)}
         self._check_memory(keys, layers_of=None if isinstance(ansatz, str) else checked_ansatz(ansatz))
@@ -95,7 +95,7 @@ class SequenceModel(TextModel):
             ansatz = start.trainable_ansatz(ansatz, qubits, effect == "postselect")
         self.ansatz = checked_ansatz(ansatz)
         self.tables = tuple(Table(name, tuple(names), self._circuit(name)) for name, names in keys.items())
-        self.angles = start.jittered(self._starts(), start.noise(self.span(train)), key)
+        self.angles = start.jittered(self.start_angles(), start.noise(self.span(train)), key)
 
     @abc.abstractmethod
     def scheme(self, tokens: Sequence[str], tree: Tree | None) -> Scheme:
@@ -110,18 +110,19 @@ class SequenceModel(TextModel):
         return EFFECTS[self.effect]
 
     def schemes(self, example: Example) -> list[Scheme]:
-        return list(self._schemes(self._prepared(one_row(example))))
+        return list(self._schemes(self.prepared(one_row(example))))
 
     def lower(self, scheme: Scheme, bind: Binding) -> Program:
         return lower_sequence(scheme, bind, self.qubits, self.effect == "postselect", len(self.class_names))
 
     def span(self, data: Dataset) -> float:
-        return float(self._tokens(self._prepared(data)).lengths.mean())
+        return float(self._tokens(self.prepared(data)).lengths.mean())
 
     def word_tables(self) -> list[Table]:
         return [self.table("words")]
 
-    def spelling(self, key: str) -> str | None:
+    @staticmethod
+    def spelling(key: str) -> str | None:
         return None if key in (PAD, UNKNOWN) else key
 
     def tensors(self, name: str, angles: Float[Array, "rows angles"]) -> Float[Array, "parts *legs rows"]:
@@ -140,10 +141,10 @@ class SequenceModel(TextModel):
         return multiply(self.tensors("classifier", angles["classifier"])[..., 0], "oi", state, "in", "on")
 
     def _planner(self, data: Dataset, lookup: Lookup) -> Planner:
-        schemes = self._schemes(self._prepared(data))
+        schemes = self._schemes(self.prepared(data))
         return NetworkPlanner(schemes, lookup, self.space.parts, self.space.dimension(self.qubits))
 
-    def _prepared(self, data: Dataset) -> Dataset:
+    def prepared(self, data: Dataset) -> Dataset:
         data = self._single(data)
         return self._parsed(data, "a tree for each text") if self.syntactic and data.trees is None else data
 
@@ -206,7 +207,7 @@ class SequenceModel(TextModel):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], **fields: Any) -> Self:
-        sharing = {prefix: name for name, prefix in PREFIXES.items()}.get(data["model"][0])
+        sharing = {prefix: name for name, prefix in PREFIXES.items()}.get(data["model"][0].lower())
         fields |= read_text_settings(data) | {
             "sharing": one_of(sharing, f"the sharing of {cls.__name__}", cls.sharings),
             "qubits": whole(data.get("qubits", 1), "qubits", 1),

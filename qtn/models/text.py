@@ -56,11 +56,13 @@ class TextModel(Model):
     def word_tables(self) -> list[Table]:
         """The tables whose keys are words."""
 
-    def spelling(self, key: str) -> str | None:
+    @staticmethod
+    def spelling(key: str) -> str | None:
         """The word behind a key of a word table, or None for a special token."""
         return None if key == UNKNOWN else key
 
-    def unknown_key(self, key: str) -> str:
+    @staticmethod
+    def unknown_key(key: str) -> str:
         """The key of the trained token that stands for words like this one."""
         return UNKNOWN
 
@@ -138,7 +140,7 @@ class TextModel(Model):
             angles[list(words)] = self.unknown.angles(list(words.values()), angles[0])
         return angles
 
-    def _starts(self) -> dict[str, Float[np.ndarray | Array, "rows angles"]]:
+    def start_angles(self) -> dict[str, Float[np.ndarray | Array, "rows angles"]]:
         return {table.name: np.tile(self._start(table), (len(table.keys), 1)) for table in self.tables}
 
     def _parsed(self, data: Dataset, what: str) -> Dataset:

@@ -60,7 +60,7 @@ class TreeModel(SequenceModel):
         return {"merges": [keys[i] for i in order], "filters": ()}
 
     def _planner(self, data: Dataset, lookup: Lookup) -> Planner:
-        data = self._prepared(data)
+        data = self.prepared(data)
         tokens, wirings = self._tokens(data), self._wirings(data)
         keys, numbers = _merge_keys(self.sharing, wirings, data.trees or ())
         words, n_words = lookup("words", tokens.keys)

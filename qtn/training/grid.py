@@ -83,8 +83,8 @@ def sweep(
         trainings.append(Training(runs, train, val, key=key, devices=devices, **options))
     writing = out is not None and sharding.writes_files(sharding.mesh_of(devices))
     folders = [None if out is None else Path(out) / _folder_name(point) for point in points]
-    for folder in filter(None, folders if overwrite and writing else ()):
-        (folder / CHECKPOINT).unlink(missing_ok=True)
+    for stale in filter(None, folders if overwrite and writing else ()):
+        (stale / CHECKPOINT).unlink(missing_ok=True)
 
     found: list[tuple[Row, Model]] = []
     for i, (point, training, folder) in enumerate(zip(points, trainings, folders, strict=True)):

@@ -25,7 +25,7 @@ from .metrics import Score
 from .recipe import adamw, default_recipe
 from .runs import Folder, Member, fingerprint, winner
 from .spsa import GAIN, spsa
-from .steps import Epochs, Learner, Steps
+from .steps import Epochs, Learner, Steps, kept
 from .team import Team
 
 _SAVING_SHARE = 0.05  # of the time; an epoch that a kill loses is simply run again
@@ -93,7 +93,7 @@ class Training:
         self._team = Team(len(self._starts), model.encode(train).planner, self._batch_size, member_mesh)
         self._stacks_of = Epochs(model, train, self._batch_size, batch_mesh)
         self._val_labels = val.label_indices(model.classes)
-        self._val_stacks = list(model.reading_stacks(val, batch_mesh))
+        self._val_stacks = kept(model.reading_stacks(val, batch_mesh))
 
     def _transformation(self, member: int) -> optax.GradientTransformation:
         """The optimiser at a learning rate of 1. Each learner scales its updates."""

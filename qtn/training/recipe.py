@@ -35,8 +35,11 @@ def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
         most_steps, idle_steps = 5000, 1000
     else:
         word_rate = (0.001 if isinstance(encoder, CTNS) else 0.002) * min(1, 30 / span) ** 0.8
-        box_ratio = 0.1
+        # Under discard the start forgets tokens that lie deep in a tree, until the merges have moved.
+        box_ratio = 0.1 if encoder.space.rescaled else 1.0
         most_steps, idle_steps = 2000, 400
+        if model is not encoder:  # a fidelity responds to differences of angles only in second order
+            word_rate *= 10
     near_even = isinstance(encoder, CTNS) or not encoder.space.rescaled
     return Recipe(
         word_rate,

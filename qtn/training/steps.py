@@ -1,6 +1,6 @@
 """The compiled part of training: many optimiser steps in one call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -65,7 +65,7 @@ class Epochs:
         self._labels = train.label_indices(model.classes)
         self._rare, self._unknown = _rare_words(model, self._encoded)
         unchanging = batch_size >= len(train) and not len(self._rare)
-        self._fixed = list(self._stacks(self._encoded, np.arange(len(train)))) if unchanging else None
+        self._fixed = kept(self._stacks(self._encoded, np.arange(len(train)))) if unchanging else None
 
     def __call__(self, rng: np.random.Generator) -> Iterator[tuple[Batch, int]]:
         if self._fixed:
@@ -79,6 +79,11 @@ class Epochs:
 
     def _stacks(self, encoded: Encoded, order: Int[np.ndarray, " examples"]) -> Iterator[tuple[Batch, int]]:
         return encoded.stacks(order, self._size, self._labels, self._mesh)
+
+
+def kept(stacks: Iterable[tuple[Batch, int]]) -> list[tuple[Batch, int]]:
+    """Stacks for repeated use, already on the device unless several share them."""
+    return [(jax.device_put(stack) if stack.mesh is None else stack, count) for stack, count in stacks]
 
 
 def _rare_words(model: Model, encoded: Encoded) -> tuple[Int[np.ndarray, " rare"], Int[np.ndarray, " rare"]]:

@@ -30,7 +30,7 @@ class Team:
         self.mesh, self.width = mesh, lanes * sharding.count(mesh)
 
     def pack(self, members: Sequence[PyTree]) -> list[PyTree]:
-        filled = [*members, *members[-1:] * (-len(members) % self.width)]
+        filled = [*members, *[members[-1]] * (-len(members) % self.width)]
         return [
             jax.tree.map(lambda *arrays: np.stack(arrays), *filled[first : first + self.width])
             for first in range(0, len(filled), self.width)
@@ -43,7 +43,7 @@ class Team:
             jax.tree.map(lambda x, i=i: x[i % self.width], groups[i // self.width]) for i in range(n_members)
         ]
 
-    def apply(self, function: Callable, groups: Sequence[PyTree], *shared: Any) -> list[PyTree]:
+    def apply(self, function: Any, groups: Sequence[PyTree], *shared: Any) -> list[PyTree]:
         """`function(member, *shared)` for every member of each group."""
         return [_side_by_side(function, self.mesh, group, shared) for group in groups]
 
