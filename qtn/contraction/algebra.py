@@ -16,7 +16,7 @@ from qtn_circuits.derivatives import Inputs, with_reverse
 
 Legs = Sequence[Hashable]
 
-_SHORT = 16  # the longest sum that is written out in a product of tensors
+_SHORT, _SHORT_NORM = 8, 16  # the longest sums that are written out, in a product of tensors and in a norm
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -65,7 +65,7 @@ def rescale(x: Float[Array, "a b"], axis: int) -> tuple[Float[Array, "a b"], Flo
     on it, and the success probability divides it out again.
     """
     fixed = jax.lax.stop_gradient(x)
-    if x.shape[axis] <= _SHORT:
+    if x.shape[axis] <= _SHORT_NORM:
         square = inner(fixed.conj(), fixed, axis).real
     else:
         square = (fixed.conj() * fixed).real.sum(axis)

@@ -11,7 +11,7 @@ from functools import partial
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Float, Int
 
 from qtn_circuits.derivatives import Inputs, with_reverse
 from qtn_circuits.indexing import add_at, put, take, window
@@ -20,7 +20,7 @@ from .algebra import as_operator, conjugate, inner, matmul, rescale, times
 from .planning import Planned
 
 SMALL_NODE = 4  # the numbers in a one-qubit wire, under either effect
-_WIDE = 64  # merges in one product
+Saved = tuple[Float[Array, "nodes size"], Float[Array, " merges"]]  # the buffer, and each merge's factor
 
 
 class ForestPlan(eqx.Module):
@@ -82,7 +82,7 @@ def _outer(
 
 def _forward(
     small: bool, parts: int, inputs: Inputs, plan: ForestPlan
-) -> tuple[Array, Array, tuple[Array, Array]]:
+) -> tuple[Array, Array, Saved]:
     words, tensors = inputs
     room = plan.merges.shape[1]
 
@@ -108,94 +108,64 @@ def _of_step(tensors: Array, keys: Int[Array, " lanes"]) -> Array:
     return (window(tensors, keys[0], 1) if len(tensors) > 1 else tensors)[0]
 
 
-def _sweep_back(
-    plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array, unmerge: Callable, extra: PyTree
-) -> tuple[Array, PyTree]:
-    """The cotangents of all nodes. `unmerge(keys, pairs, d_out, extra)` gives those of one step's pairs."""
+def _d_out(plan: ForestPlan, step: Array, factors: Array, d_nodes: Array) -> Float[Array, "lanes size"]:
+    """The cotangent of a step's results before rescaling, and zero in its idle lanes."""
+    start, end = window(plan.starts, step + 1, 2)
+    factor = jnp.where(start + jnp.arange(plan.width) < end, window(factors, start, plan.width), 0)
+    return window(d_nodes, len(d_nodes) - len(factors) + start, plan.width) * factor[:, None]
+
+
+def _sweep_back(plan: ForestPlan, saved: Saved, cotangent: Array, unmerge: Callable) -> Array:
+    """The cotangents of all nodes. `unmerge(keys, pairs, d_out)` gives those of one step's pairs.
+
+    The tensors' cotangents wait until afterwards: a second reader in this loop would make XLA copy the buffer.
+    """
     nodes, factors = saved
 
-    def visit(done: Array, carry: tuple[Array, PyTree]) -> tuple[Array, PyTree]:
-        d_nodes, extra = carry
+    def visit(done: Array, d_nodes: Array) -> Array:
         step = plan.starts[0] - 1 - done
-        start, children, keys = _step(plan, step)
-        live = start + jnp.arange(plan.width) < window(plan.starts, step + 2, 1)
-        factor = jnp.where(live, window(factors, start, plan.width), 0)
-        d_out = window(d_nodes, len(nodes) - len(factors) + start, plan.width) * factor[:, None]
-        # The barrier ends all reading of the buffer before the update, which can then be in place.
-        d_pairs, extra = jax.lax.optimization_barrier(unmerge(keys, take(nodes, children), d_out, extra))
-        return add_at(d_nodes, children.ravel(), d_pairs.reshape(2 * plan.width, -1)), extra
+        _, children, keys = _step(plan, step)
+        d_pairs = unmerge(keys, take(nodes, children), _d_out(plan, step, factors, d_nodes))
+        return add_at(d_nodes, children.ravel(), d_pairs.reshape(2 * plan.width, -1))
 
-    return jax.lax.fori_loop(
-        0, plan.starts[0], visit, (add_at(jnp.zeros_like(nodes), plan.roots, cotangent), extra)
-    )
+    return jax.lax.fori_loop(0, plan.starts[0], visit, add_at(jnp.zeros_like(nodes), plan.roots, cotangent))
 
 
-def _d_merges(plan: ForestPlan, saved: tuple[Array, Array], d_nodes: Array) -> Float[Array, "merges size"]:
-    """The cotangent of each merge's result before rescaling."""
-    factors = saved[1]
-    return d_nodes[-len(factors) :] * (factors * _live(plan))[:, None]
-
-
-def _d_shared(plan: ForestPlan, nodes: Array, d_merges: Array, parts: int) -> Float[Array, "products size"]:
-    """The cotangent of a tensor that all merges share: a few wide products, free of the steps' idle lanes."""
-    size = nodes.shape[1]
-    padding = -len(d_merges) % _WIDE
-    children, d_merges = (
-        jnp.pad(plan.merges[:2].T, ((0, padding), (0, 0))),
-        jnp.pad(d_merges, ((0, padding), (0, 0))),
-    )
-
-    def add(i: Array, total: Array) -> Array:
-        outer = _outer(take(nodes, window(children, i * _WIDE, _WIDE).T), parts)[2]
-        return total + matmul(outer, window(d_merges, i * _WIDE, _WIDE))
-
-    return jax.lax.fori_loop(
-        0, -(-plan.starts[-1] // _WIDE), add, jnp.zeros((size**2 // parts, size), nodes.dtype)
-    )
-
-
-def _reverse_small(
-    parts: int, inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array
-) -> Inputs:
-    (words, tensors), (nodes, _) = inputs, saved
+def _reverse_small(parts: int, inputs: Inputs, plan: ForestPlan, saved: Saved, cotangent: Array) -> Inputs:
+    (words, tensors), (nodes, factors) = inputs, saved
     backward = tensors.transpose(0, 3, 1, 2)
 
-    def unmerge(keys: Array, pairs: Array, d_out: Array, _: None) -> tuple[Array, None]:
+    def unmerge(keys: Array, pairs: Array, d_out: Array) -> Array:
         own = take(backward, keys) if len(tensors) > 1 else backward
         d_outer = inner(own, d_out[:, :, None, None], 1)
-        d_pairs = inner(d_outer, pairs[1][:, None], 2), inner(d_outer, pairs[0][:, :, None], 1)
-        return jnp.stack(d_pairs), None
+        return jnp.stack([inner(d_outer, pairs[1][:, None], 2), inner(d_outer, pairs[0][:, :, None], 1)])
 
-    d_nodes, _ = _sweep_back(plan, saved, cotangent, unmerge, None)
-    d_merges = _d_merges(plan, saved, d_nodes)
+    d_nodes = _sweep_back(plan, saved, cotangent, unmerge)
+    d_out = d_nodes[len(words) :] * (factors * _live(plan))[:, None]
+    left, right = pairs = take(nodes, plan.merges[:2])
     if len(tensors) == 1:
-        return d_nodes[: len(words)], _d_shared(plan, nodes, d_merges, 1).reshape(tensors.shape)
-    left, right = take(nodes, plan.merges[:2])
-    each = left[:, :, None, None] * right[:, None, :, None] * d_merges[:, None, None]
+        return d_nodes[: len(words)], matmul(_outer(pairs, 1)[2], d_out).reshape(tensors.shape)
+    each = left[:, :, None, None] * right[:, None, :, None] * d_out[:, None, None]
     return d_nodes[: len(words)], add_at(jnp.zeros_like(tensors), plan.merges[2], each)
 
 
-def _reverse_large(
-    parts: int, inputs: Inputs, plan: ForestPlan, saved: tuple[Array, Array], cotangent: Array
-) -> Inputs:
-    words, backward = inputs[0], inputs[1].mT
+def _reverse_large(parts: int, inputs: Inputs, plan: ForestPlan, saved: Saved, cotangent: Array) -> Inputs:
+    words, backward, (nodes, factors) = inputs[0], inputs[1].mT, saved
 
-    def unmerge(
-        keys: Array, pairs: Array, d_out: Array, d_backward: Array | None
-    ) -> tuple[Array, Array | None]:
-        left, right, outer = _outer(pairs, parts)
+    def unmerge(keys: Array, pairs: Array, d_out: Array) -> Array:
+        left, right, _ = _outer(pairs, parts)
         d_outer = matmul(_of_step(backward, keys), d_out.T).reshape(parts, -1, *left.shape[1:])
         d_left = times(d_outer, conjugate(right)[:, None], axis=2)
         d_right = times(d_outer, conjugate(left)[:, :, None], axis=1)
-        if d_backward is not None:
-            d_backward = add_at(d_backward, keys[:1], matmul(outer, d_out)[None])
-        return jnp.stack([d_left, d_right]).reshape(2, -1, plan.width).mT, d_backward
+        return jnp.stack([d_left, d_right]).reshape(2, -1, plan.width).mT
 
-    by_step = jnp.zeros_like(backward) if len(backward) > 1 else None
-    d_nodes, d_backward = _sweep_back(plan, saved, cotangent, unmerge, by_step)
-    if d_backward is None:
-        d_backward = _d_shared(plan, saved[0], _d_merges(plan, saved, d_nodes), parts)[None]
-    return d_nodes[: len(words)], d_backward.mT
+    def add_step(step: Array, total: Array) -> Array:
+        _, children, keys = _step(plan, step)
+        own = matmul(_outer(take(nodes, children), parts)[2], _d_out(plan, step, factors, d_nodes))[None]
+        return add_at(total, keys[:1], own) if len(total) > 1 else total + own
+
+    d_nodes = _sweep_back(plan, saved, cotangent, unmerge)
+    return d_nodes[: len(words)], jax.lax.fori_loop(0, plan.starts[0], add_step, jnp.zeros_like(backward)).mT
 
 
 _SWEEPS = {
