@@ -64,7 +64,7 @@ def export(
         for path in _earlier_files(out):
             path.unlink()
         for number, exported in enumerate(exports, 1):
-            exported.write(out / f"input-{number:0{len(str(len(data)))}}" if file else out)
+            exported.write(out / f"input-{number:0{len(str(len(data)))}}" if file else out, shots=shots)
         if emulate:
             plot_samples(np.array([exported.probabilities for exported in exports]), estimates, out / _PLOT)
     for row, exported in enumerate(exports):

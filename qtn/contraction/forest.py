@@ -80,9 +80,7 @@ def _outer(
     return left, right, times(left[:, :, None], right[:, None]).reshape(-1, pairs.shape[1])
 
 
-def _forward(
-    small: bool, parts: int, inputs: Inputs, plan: ForestPlan
-) -> tuple[Array, Array, Saved]:
+def _forward(small: bool, parts: int, inputs: Inputs, plan: ForestPlan) -> tuple[Array, Array, Saved]:
     words, tensors = inputs
     room = plan.merges.shape[1]
 

@@ -109,7 +109,9 @@ class Export:
         """Each circuit as pytket JSON."""
         return [formats.to_json(steps) for steps in self.steps]
 
-    def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
+    def write(
+        self, folder: str | os.PathLike[str], *, shots: int = _SHOTS, overwrite: bool = False
+    ) -> list[Path]:
         """Write each circuit as `circuit-N.qasm` and `circuit-N.json`, and `summary.json`; return the paths.
 
         `overwrite` replaces an earlier export in the folder, all of its circuits included.
@@ -126,7 +128,7 @@ class Export:
             for number, text in enumerate(texts)
         }
         files[folder / "summary.json"] = json.dumps(
-            {"classes": self.classes} | self.summary.to_dict(), indent=2
+            {"classes": self.classes} | self.summarise(shots).to_dict(), indent=2
         )
         folder.mkdir(parents=True, exist_ok=True)
         for path in earlier:

@@ -21,6 +21,29 @@ def test_files_of_version_1_keep_opening(name):
     np.testing.assert_allclose(proba[0], EXPECTED["probabilities"][name], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", EXPECTED["texts"])
+def test_files_of_version_1_keep_their_parser_and_unknown_words(name):
+    text, expected = EXPECTED["texts"][name]
+    proba = qtn.load(SAVED / f"{name}.safetensors").predict_proba(
+        [text if name == "DisCoCat" else tuple(text)]
+    )
+    np.testing.assert_allclose(proba[0], expected, atol=1e-4)
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path):
+    resource = pytest.importorskip("resource")
+    old, new = (qtn.from_dict(random_model(name)) for name in ("uTTN", "uPTN"))
+    qtn.save(old, tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"model\.safetensors"):
+            qtn.save(new, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert qtn.load(tmp_path).name == "uTTN" and len(list(tmp_path.iterdir())) == 1
+
+
 @pytest.mark.parametrize("double", [False, True])
 @pytest.mark.parametrize(
     "described",
