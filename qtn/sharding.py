@@ -41,7 +41,7 @@ def split(
 def replicated(tree: PyTree, mesh: Mesh | None) -> PyTree:
     """Arrays that all hosts hold alike, on every device."""
     if mesh is None:
-        return jax.device_put(tree)
+        return tree
     sharding = NamedSharding(mesh, _WHOLE)
     return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree)
 

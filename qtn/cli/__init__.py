@@ -1,6 +1,7 @@
 """The command line. Commands import JAX and NumPy only once they run, so that `--help` is quick."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,8 @@ from .sweep import sweep
 from .terminal import short_messages
 from .train import train
 
+_OBJECTS_PER_COLLECTION = 500_000
+
 app = typer.Typer(
     help="Train quantum tensor-network models of sequences, and export them to ion traps.",
     add_completion=False,
@@ -36,7 +39,12 @@ def main() -> None:
     _keep_compiled_programs()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="qtn")
+    # Loading JAX and tracing make many objects that live to the end, and collecting among them is slow.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        app(prog_name="qtn")
+    finally:
+        gc.freeze()
 
 
 def _keep_compiled_programs() -> None:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
     from jaxtyping import Float
 
+_FEW_CHARACTERS = 10_000
+
 
 def evaluate(
     saved: options.Saved,
@@ -65,7 +67,11 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a label and its probability for each input, in order."""
+    import jax
+
     data = Layout(text_column, None, tree_column, encoding, delimiter).read_inputs(file, text or ())
+    if sum(map(len, data.texts)) < _FEW_CHARACTERS:  # compiling is then nearly all of the time
+        jax.config.update("jax_disable_most_optimizations", True)
     model = qtn.load(saved)
     classes, probabilities = model.classes, model.predict_proba(data)
     if as_json:

@@ -116,7 +116,7 @@ def _d_out(plan: ForestPlan, step: Array, factors: Array, d_nodes: Array) -> Flo
 def _sweep_back(plan: ForestPlan, saved: Saved, cotangent: Array, unmerge: Callable) -> Array:
     """The cotangents of all nodes. `unmerge(keys, pairs, d_out)` gives those of one step's pairs.
 
-    The tensors' cotangents wait until afterwards: a second reader in this loop would make XLA copy the buffer.
+    The tensors' cotangents come afterwards: a second reader in this loop would make XLA copy the buffer.
     """
     nodes, factors = saved
 

@@ -154,30 +154,34 @@ class Training:
             folder = Folder(out, fingerprint(self._model, self._data, settings, arrays))
             restored = folder.restore(members) if resume else None
         if restored is None:
-            for member, score in zip(members, self._validate(members), strict=True):
+            for member, score in zip(
+                members, self._validate(self._packed(members), len(members)), strict=True
+            ):
                 member.score = score
         return restored or members, folder if sharding.writes_files(self._mesh) else None
 
-    def _validate(self, members: list[Member]) -> list[Score]:
+    def _packed(self, members: list[Member]) -> list[Learner]:
+        learners = [member.learner._replace(loss=np.zeros_like(member.learner.loss)) for member in members]
+        return sharding.replicated(self._team.pack(learners), self._mesh)
+
+    def _validate(self, groups: list[Learner], n_members: int) -> list[Score]:
         team, labels = self._team, self._val_labels
-        groups = sharding.replicated(team.pack([member.learner.model for member in members]), self._mesh)
-        outputs = [team.apply(_log_proba, groups, stack) for stack, _ in self._val_stacks]
+        outputs = [team.apply(_log_proba, [x.model for x in groups], stack) for stack, _ in self._val_stacks]
         counts = [count for _, count in self._val_stacks]
-        by_member = zip(*(team.unpack(output, len(members)) for output in outputs), strict=True)
+        by_member = zip(*(team.unpack(output, n_members) for output in outputs), strict=True)
         return [Score.of(gather(zip(own, counts, strict=True), len(labels)), labels) for own in by_member]
 
     def _train_epoch(self, members: list[Member], epoch: int) -> None:
         """One pass for each member, over the same batches."""
-        began = time.perf_counter()
-        learners = [member.learner._replace(loss=np.zeros_like(member.learner.loss)) for member in members]
-        groups = sharding.replicated(self._team.pack(learners), self._mesh)
+        began, groups = time.perf_counter(), self._packed(members)
         for stack, count in self._stacks_of(np.random.default_rng([self._seed, epoch])):
             groups = self._team.apply(self._steps, groups, stack, count)
-        for member, learner in zip(members, self._team.unpack(groups, len(members)), strict=True):
-            member.learner = learner
+        learners = self._team.unpack(groups, len(members))
         seconds = time.perf_counter() - began
-        for member, score in zip(members, self._validate(members), strict=True):
-            member.record(score, len(self._data[0]), seconds)
+        for member, learner, score in zip(
+            members, learners, self._validate(groups, len(members)), strict=True
+        ):
+            member.record(learner, score, len(self._data[0]), seconds)
 
 
 def _log_proba(model: Model, stack: Batch) -> jax.Array:

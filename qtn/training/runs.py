@@ -36,9 +36,9 @@ class Member:
     def is_active(self, patience: int) -> bool:
         return not (self.dropped or self.diverged) and len(self.history) - self.best_epoch < patience
 
-    def record(self, score: Score, n_examples: int, seconds: float) -> None:
-        """Note the epoch that the learner has just finished."""
-        model, _, _, loss = self.learner
+    def record(self, learner: Learner, score: Score, n_examples: int, seconds: float) -> None:
+        """Note an epoch that has just ended."""
+        model, _, _, loss = self.learner = learner
         if not all(np.isfinite(x).all() for x in (loss, score.loss, *model.angles.values())):
             self.diverged = True
             return

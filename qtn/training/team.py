@@ -1,6 +1,7 @@
 """Models of one shape that work side by side: under `vmap` on each device, and across devices."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,16 +33,15 @@ class Team:
     def pack(self, members: Sequence[PyTree]) -> list[PyTree]:
         filled = [*members, *[members[-1]] * (-len(members) % self.width)]
         return [
-            jax.tree.map(lambda *arrays: np.stack(arrays), *filled[first : first + self.width])
+            jax.tree.map(lambda *arrays: np.array(arrays), *filled[first : first + self.width])
             for first in range(0, len(filled), self.width)
         ]
 
     def unpack(self, groups: Sequence[PyTree], n_members: int) -> list[PyTree]:
         """Each member's arrays, on the host."""
-        groups = jax.device_get(groups)
-        return [
-            jax.tree.map(lambda x, i=i: x[i % self.width], groups[i // self.width]) for i in range(n_members)
-        ]
+        structure = jax.tree.structure(groups[0])
+        members = (x for group in groups for x in zip(*map(np.asarray, jax.tree.leaves(group)), strict=True))
+        return [jax.tree.unflatten(structure, leaves) for leaves in itertools.islice(members, n_members)]
 
     def apply(self, function: Any, groups: Sequence[PyTree], *shared: Any) -> list[PyTree]:
         """`function(member, *shared)` for every member of each group."""
