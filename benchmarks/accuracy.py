@@ -89,12 +89,21 @@ def table4(args):
     yield from cells("clickbait_reduced", data, models, published, lambda *_: {})
 
 
+def dna_settings(model, effect):
+    """Few seeds of a path find the motif, so paths get a wider search."""
+    if "PTN" not in model:
+        return {"qubits": [1, 2], "restarts": 4}
+    if effect == "discard":
+        return {"qubits": [1, 2], "restarts": 16}
+    return {"qubits": [1, 2], "restarts": 8, "layers": [1, 2], "learning_rate": [0.003, 0.01]}
+
+
 def table5(args):
     data = splits(args.data / "dna_binding")
     yield bag_of_words("dna_binding", data)
     yield bag_of_words("dna_binding", data, Tokenizer("kmer", 6))
     published = {"discard": (95.0, 85.5, 74.0, 87.5), "postselect": (72.5, 71.0, 81.5, 92.0)}
-    yield from cells("dna_binding", data, TREES[:4], published, lambda *_: {"qubits": [1, 2], "restarts": 4})
+    yield from cells("dna_binding", data, TREES[:4], published, dna_settings)
 
 
 def table6(args):
@@ -116,7 +125,8 @@ def table6(args):
 def imdb(args):
     data = splits(args.data / "imdb")
     yield bag_of_words("imdb", data, **LOWER)
-    yield from cells("imdb", data, ("uCTNS", "uTTN"), {"postselect": (88, None)}, lambda *_: LOWER)
+    grids = {"uTTN": {"learning_rate": [0.00015, 0.0003]}, "uCTNS": {"sharpness": [8, 32]}}
+    yield from cells("imdb", data, grids, {"postselect": (None, 88)}, lambda model, _: grids[model] | LOWER)
 
 
 def unpublished(args):

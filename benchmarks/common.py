@@ -52,7 +52,7 @@ def report(args):
     print(json.dumps(record["machine"]), flush=True)
     for section in args.sections:
         for row in section(args):
-            rounded = {name: round(float(x), 4) if isinstance(x, float) else x for name, x in row.items()}
+            rounded = {name: float(f"{x:.4g}") if isinstance(x, float) else x for name, x in row.items()}
             record["rows"].append({"section": section.__name__, **rounded})
             print(json.dumps(record["rows"][-1]), flush=True)
             if args.out:
