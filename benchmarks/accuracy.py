@@ -110,6 +110,8 @@ def table6(args):
     def settings(model, effect):
         if model in WINDOWS:
             return {"epochs": 60}
+        if model == "uTTN" or ("PTN" in model and effect == "postselect"):  # these stall at base counts
+            return {"restarts": 4, "layers": [1, 2], "learning_rate": [0.01, 0.03]}
         if model in TREES:
             return {"restarts": 8}
         return {"restarts": 32} if effect == "postselect" else {"epochs": 60}

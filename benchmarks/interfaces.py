@@ -17,7 +17,7 @@ from qtn.data import find_splits
 
 
 def process(*command, cache=None):
-    """A process's seconds, peak memory and output. Its compilation cache is empty, unless one is named."""
+    """A process's seconds, peak memory (never under this one's) and output. By default nothing is cached."""
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as out:
         env = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache or empty)}
         env["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # this process holds the GPU too
@@ -97,15 +97,21 @@ def sweep(args):
 
 
 def lambeq(args):
-    """MC with Sim14 and 1,000 full-batch SPSA epochs, each side as a whole process with nothing cached."""
+    """MC with Sim14 and 1,000 full-batch SPSA epochs, as whole processes with nothing cached.
+
+    qtn's time is short enough for noise to matter, so it is the median of three.
+    """
     mc = args.data / "mc"
     train = find_splits(mc)["train"]
     for q_n, layers in ((1, 1), (2, 2)):
         with tempfile.TemporaryDirectory() as folder:
-            ours, output = command(
+            arguments = (
                 *("train", train, "--val", train, "--model", "DisCoCat", "--lexicon", mc / "lexicon.txt"),
                 *("--qubits", f"n={q_n},s=1", "--layers", layers, "--optimizer", "spsa", "--batch-size", 70),
-                *("--epochs", 1000, "--patience", 1000, "--out", folder, "--json"),
+                *("--epochs", 1000, "--patience", 1000, "--out", folder, "--overwrite", "--json"),
+            )
+            _, (ours, output), _ = sorted(
+                (command(*arguments) for _ in range(3)), key=lambda x: x[0]["seconds"]
             )
         row = {"q_n": q_n, "layers": layers, "qtn_s": ours["seconds"], "qtn_accuracy": _accuracy(output)}
         if args.lambeq:

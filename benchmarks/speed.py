@@ -62,7 +62,7 @@ def trees(args):
     train = splits(args.data / "rotten_tomatoes")[0]
     for species, qubits, effect in TREES:
         model = build(species, train, qubits=qubits, effect=effect, ansatz=Ansatz14(layers=2))
-        epochs = 2 if (qubits, effect) == (3, "discard") else 5
+        epochs = {1: 20, 2: 8, 3: 4}[qubits]
         row = timed_fit(model, train, epochs)
         row["loop_ms"], _ = timed_loop(
             model,
