@@ -111,7 +111,11 @@ def table6(args):
         if model in WINDOWS:
             return {"epochs": 60}
         if model == "uTTN" or ("PTN" in model and effect == "postselect"):  # these stall at base counts
-            return {"restarts": 4, "layers": [1, 2], "learning_rate": [0.01, 0.03]}
+            return {
+                "restarts": 4,
+                "layers": [1, 2],
+                "learning_rate": [0.01, 0.03 if model == "uTTN" else 0.003],
+            }
         if model in TREES:
             return {"restarts": 8}
         return {"restarts": 32} if effect == "postselect" else {"epochs": 60}

@@ -12,6 +12,7 @@ from ..data import Dataset
 from ..models.base import Model
 from ..models.convolutional import CTNS
 from ..models.pairs import encoder_of
+from ..models.trees import PTN
 
 
 class Recipe(NamedTuple):
@@ -32,6 +33,8 @@ def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
     if sum(len(table.keys) for table in encoder.word_tables()) <= _FEW_WORDS:
         # As with DNA, the words alone say little, so the boxes must move far.
         word_rate, box_ratio = 0.03 * min(1, 64 / span), 1.0
+        if isinstance(encoder, PTN) and encoder.space.rescaled:  # a change compounds along the whole path
+            word_rate /= 10
         most_steps, idle_steps = 5000, 1000
     else:
         word_rate = (0.001 if isinstance(encoder, CTNS) else 0.002) * min(1, 30 / span) ** 0.8
