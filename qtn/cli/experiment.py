@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import os
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -163,6 +164,8 @@ class Experiment:
         if self.hosts is not None:
             if not (match := re.fullmatch(r"(.+:\d+),(\d+),(\d+)|auto", self.hosts)):
                 raise ValueError(f"Expected --hosts auto, or as in node0:1234,2,0; got {self.hosts!r}.")
+            if match[1]:  # JAX would listen on every interface
+                os.environ.setdefault("JAX_COORDINATOR_BIND_ADDRESS", match[1])
             jax.distributed.initialize(*((match[1], int(match[2]), int(match[3])) if match[1] else ()))
         elif self.devices is None:
             return None
