@@ -4,11 +4,10 @@ A file is safetensors. Its metadata has `format`, `version`, `model` (the JSON o
 of angles replaced by its keys and their lengths) and `sha256`. It has one flat tensor for each group.
 """
 
-import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,11 @@ import safetensors.numpy
 from .models.base import Model
 from .models.pairs import Pairs
 from .models.species import model_class
+from .writing import PathLike, replacing
 
 VERSION = 1
 MODEL_FILE = "model.safetensors"
 _FORMAT = "qtn model"
-
-PathLike = str | os.PathLike[str]
 
 
 def from_dict(data: Mapping[str, Any]) -> Model:
@@ -89,6 +87,7 @@ def write_tensors(path: PathLike, format_: str, data: Any, tensors: dict[str, np
         "model": description,
         "sha256": _digest(description, tensors),
     }
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_bytes(safetensors.numpy.save(tensors, metadata))
 
@@ -111,20 +110,3 @@ def read_tensors(path: Path, format_: str) -> tuple[Any, dict[str, np.ndarray]]:
     if metadata.get("sha256") != _digest(metadata.get("model", ""), tensors):
         raise ValueError(f"{path} is damaged: its contents do not match their checksum.")
     return json.loads(metadata["model"]), tensors
-
-
-@contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A temporary path to write to. It replaces `path` once the block ends well and it is on disk."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,21 +1,20 @@
 """Figures of the analyses, from their rows of results."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..writing import PathLike, figure_format
 from .sampling import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Destination = str | os.PathLike[str] | None
+Destination = PathLike | None
 
-_FORMATS = (".svg", ".png", ".pdf")
 _STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "font.size": 9, "axes.titlesize": 9}
 _MARKERS, _DASHES = "os^Dv<>PX*", ("-", "--", ":", "-.")
 _SETTINGS = ("model", "effect", "start", "ansatz", "layers", "qubits", "noun_qubits", "loss", "boxes")
@@ -67,11 +66,12 @@ def plot_entanglement(rows: Sequence[Row], path: Destination = None, *, overwrit
     return _against_layers(rows, y, path, overwrite)
 
 
-def check_destination(path: str | os.PathLike[str], overwrite: bool) -> None:
+def check_destination(path: PathLike, overwrite: bool) -> None:
     """Refuse a file that a figure cannot or may not be saved in."""
     path = Path(path)
-    if path.suffix.lower() not in _FORMATS or path.is_dir():
-        raise ValueError(f"Expected a file that ends in one of {', '.join(_FORMATS)}; got {path}.")
+    figure_format(path)
+    if path.is_dir():
+        raise ValueError(f"Expected a file; {path} is a folder.")
     if not path.parent.is_dir():
         raise ValueError(f"There is no folder {path.parent} to save {path.name} in.")
     if path.exists() and not overwrite:

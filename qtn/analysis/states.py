@@ -1,5 +1,6 @@
 """Random states: of an ansatz, of a DisCoCat diagram, and from the Haar measure."""
 
+import functools
 from collections.abc import Mapping
 
 import jax
@@ -8,9 +9,9 @@ import opt_einsum
 from jaxtyping import Complex, PRNGKeyArray
 
 from qtn_circuits import Ansatz, Circuit, Scheme
-from qtn_parse import Diagram, split_type
+from qtn_parse import Diagram
 
-from ..models.discocat import checked_qubits
+from ..models.discocat import checked_qubits, wire_width
 from ..models.settings import whole
 from ..models.start import generator
 from ..schemes import diagram_scheme
@@ -74,11 +75,7 @@ def diagram_circuits(
     ansatz: Ansatz | str, qubits: int | Mapping[str, int], samples: int, diagram: Diagram = TRANSITIVE
 ) -> tuple[Scheme, dict[str, Circuit]]:
     """A diagram's scheme and the circuit of each distinct word, unless they cannot fit in memory."""
-    widths = dict(checked_qubits(qubits))
-
-    def width(simple: str) -> int:
-        return widths.get(split_type(simple)[0], widths["n"])
-
+    width = functools.partial(wire_width, dict(checked_qubits(qubits)))
     if not sum(map(width, diagram.output_type)):
         raise ValueError(f"The output type {' '.join(diagram.output_type)!r} has no qubits; give it some.")
     require_states(max(sum(map(width, word.type)) for word in diagram.words), whole(samples, "samples", 1))

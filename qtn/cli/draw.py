@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import qtn
 
+from ..writing import figure_format
 from . import options
 from .experiment import is_discocat, read_qubits
 from .inputs import Layout, choose_parser
@@ -53,10 +54,8 @@ def draw(
     """
     from qtn_circuits import named_ansatz
 
-    from ..drawing.picture import file_format
-
     out, texts = out.expanduser(), list(inputs or ())
-    file_format(out)
+    figure_format(out)
     if out.exists() and not overwrite:
         raise ValueError(f"{out} exists. Replace it with --overwrite, or choose another name.")
     given = {

@@ -1,6 +1,7 @@
 """`qtn sweep`."""
 
 import dataclasses
+import functools
 import itertools
 from typing import Annotated, Any
 
@@ -26,15 +27,16 @@ def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3
     grid = {name: values for name in _OF_MODEL if (values := options.pop(name))}
     rates = {name: values for flag, name in _OF_TRAINING.items() if (values := options.pop(flag))}
     base = Experiment(**options)
+    at = functools.cache(functools.partial(dataclasses.replace, base))  # so that seeds share one parser
     devices = base.start_devices()
     for values in itertools.product(*grid.values()):
-        dataclasses.replace(base, **dict(zip(grid, values, strict=True))).check()
+        at(**dict(zip(grid, values, strict=True))).check()
     if base.unknown == "embed-nn":
         raise ValueError("--unknown embed-nn is fitted to a trained model; use it with `qtn train`.")
     splits, _ = base.read(any(map(is_discocat, grid.get("model", ()))))
 
     def build(train: qtn.Dataset, key: Any, **point: Any) -> qtn.Model:
-        model = dataclasses.replace(base, **point).build(train, key)
+        model = at(**point).build(train, key)
         return qtn.with_unknown_words(model, base.unknown, key=root) if base.unknown else model
 
     root = jax.random.key(base.seed)

@@ -12,6 +12,7 @@ from qtn.data import formats
 from qtn.data.dataset import Dataset
 from qtn.data.delimited import read_delimited
 from qtn.data.table import Request, to_dataset
+from qtn.writing import replacing
 from qtn_parse.decoding import lines_of, read_text
 
 MAX_LINE = 50_000_000
@@ -119,17 +120,13 @@ def json_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
 
 def write_lines(lines: Iterable[str], path: Path) -> None:
     """Write UTF-8, gzipped if the name ends in .gz, and replace the file only once it is whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
+    with (
+        replacing(path) as partial,
         # Half a surrogate pair has no UTF-8 form, and its backslash escape is valid JSON.
-        with opener(partial, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            file.writelines(lines)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+        opener(partial, "wt", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
+    ):
+        file.writelines(lines)
 
 
 def _split_name(path: Path) -> tuple[str, str]:

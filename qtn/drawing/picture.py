@@ -1,26 +1,15 @@
 """A finished drawing, and its SVG."""
 
 import html
-import os
 from pathlib import Path
 
-from ..saving import PathLike, replacing
+from ..writing import PathLike, figure_format, replacing
 from .canvas import DASHES, INK, STROKE, Canvas, Label, Shape
 from .lettering import FONT, SIZE
 from .raster import render
 
-SUFFIXES = (".svg", ".png", ".pdf")
-
 _MARGIN = 6
 _ARITY = {"M": 1, "L": 1, "C": 3, "Z": 0}
-
-
-def file_format(path: PathLike) -> str:
-    """The format that a file's name asks for."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ValueError(f"Expected a name that ends in {', '.join(SUFFIXES)}; got {os.fspath(path)}.")
-    return suffix[1:]
 
 
 class Picture:
@@ -58,11 +47,12 @@ class Picture:
 
     def save(self, path: PathLike) -> None:
         """Write SVG, PNG or PDF, as the suffix says. A file of that name is replaced."""
-        format_ = file_format(path)
+        format_, path = figure_format(path), Path(path).expanduser()
         data = (
             self.svg().encode() if format_ == "svg" else render(self.canvas, self.width, self.height, format_)
         )
-        with replacing(Path(path).expanduser()) as partial:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial:
             partial.write_bytes(data)
 
 

@@ -154,8 +154,7 @@ class DisCoCat(TextModel):
         return self.space.states(circuit, angles).reshape(2, *[2] * circuit.n_qubits, len(angles))
 
     def width(self, type_: Iterable[str]) -> int:
-        qubits = self.qubits
-        return sum(qubits.get(split_type(simple)[0], qubits["n"]) for simple in type_)
+        return sum(map(functools.partial(wire_width, self.qubits), type_))
 
     def _table_name(self, type_: Sequence[str]) -> str:
         """Words share a table if they share a circuit."""
@@ -260,6 +259,11 @@ def _neutral(circuit: Circuit) -> Float[np.ndarray, " angles"]:
     rotations = [gate for gate in circuit.gates if gate.is_rotation]
     first = [gate.name == "Ry" and rotations.index(gate) == i for i, gate in enumerate(rotations)]
     return np.array(first) * np.pi / 2
+
+
+def wire_width(qubits: Mapping[str, int], simple: str) -> int:
+    """The qubits of a simple type. Base types that are not listed are as wide as n."""
+    return qubits.get(split_type(simple)[0], qubits["n"])
 
 
 def checked_qubits(qubits: int | Mapping[str, int]) -> tuple[tuple[str, int], ...]:

@@ -105,3 +105,8 @@ def jittered(
 def generator(key: PRNGKeyArray, *more: int) -> np.random.Generator:
     """The host's random numbers for a JAX key."""
     return np.random.default_rng([*np.asarray(jax.random.key_data(key)).tolist(), *more])
+
+
+def seed(key: PRNGKeyArray) -> int:
+    """A whole-number seed for a JAX key."""
+    return int(generator(key).integers(2**31))

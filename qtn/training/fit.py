@@ -8,8 +8,8 @@ from jaxtyping import PRNGKeyArray
 from ..data import Dataset
 from ..models import start
 from ..models.base import Model
-from ..saving import PathLike
 from ..sharding import Devices
+from ..writing import PathLike
 from .loop import Result, Training
 from .runs import check_folder
 
@@ -55,7 +55,7 @@ def fit(
     """
     check_folder(out, resume, overwrite)
     if val is None:
-        train, val = held_out(train, int(start.generator(key).integers(2**31)))
+        train, val = held_out(train, key)
     training = Training(
         [(model, learning_rate)],
         train,
@@ -72,6 +72,6 @@ def fit(
     return training.run(None if out is None else Path(out), resume, model.name if progress else None)[0]
 
 
-def held_out(train: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+def held_out(train: Dataset, key: PRNGKeyArray) -> tuple[Dataset, Dataset]:
     """Training and validation data. A small set cannot spare rows, and serves as both."""
-    return train.split(VAL_SHARE, seed) if len(train) >= _FEWEST_TO_SPLIT else (train, train)
+    return train.split(VAL_SHARE, start.seed(key)) if len(train) >= _FEWEST_TO_SPLIT else (train, train)

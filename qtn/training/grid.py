@@ -12,11 +12,11 @@ from jaxtyping import PRNGKeyArray
 
 from .. import sharding
 from ..data import Dataset
-from ..models import start
 from ..models.base import Model
 from ..models.settings import whole
 from ..models.species import build_model
-from ..saving import MODEL_FILE, PathLike, save
+from ..saving import MODEL_FILE, save
+from ..writing import PathLike
 from .fit import held_out
 from .loop import Result, Training
 from .metrics import evaluate
@@ -61,7 +61,7 @@ def sweep(
     """
     check_folder(out, resume, overwrite, marker=f"*/{CHECKPOINT}")
     if val is None:
-        train, val = held_out(train, int(start.generator(key).integers(2**31)))
+        train, val = held_out(train, key)
     keys = [jax.random.fold_in(jax.random.fold_in(key, 0), i) for i in range(whole(seeds, "seeds", 1))]
     axes = {name: values for name, x in settings.items() if (values := _axis(name, x))}
     rates = axes.get("learning_rate", [settings.get("learning_rate")])

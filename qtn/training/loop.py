@@ -64,7 +64,7 @@ class Training:
         devices: sharding.Devices = None,
     ) -> None:
         model = self._model = runs[0][0]
-        self._data, self._seed = (train, val), int(start.generator(key).integers(2**31))
+        self._data, self._seed = (train, val), start.seed(key)
         self._batch_size = min(whole(batch_size, "the batch size", 1), len(train))
         recipe = self._recipe = default_recipe(model, train, self._batch_size)
         self._epochs = recipe.epochs if epochs is None else whole(epochs, "epochs", 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..saving import replacing
+from ..writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..data import Dataset
 from ..models.base import Model
-from ..saving import MODEL_FILE, PathLike, read_tensors, save, write_tensors
+from ..saving import MODEL_FILE, read_tensors, save, write_tensors
+from ..writing import PathLike
 from .metrics import Score
 from .report import COLUMNS, plot_history, write_table
 from .steps import Learner

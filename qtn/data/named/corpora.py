@@ -1,6 +1,5 @@
 """Decoders of text corpora. Each takes its source files by role, and gives rows by split."""
 
-import gzip
 import json
 import random
 import re
@@ -8,6 +7,8 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from qtn_parse.decoding import open_bytes
 
 Files = Mapping[str, Path]
 Row = dict[str, Any]
@@ -111,5 +112,5 @@ def _table(path: Path) -> list[list[str]]:
 
 
 def _lines(path: Path, encoding: str = "utf-8-sig") -> list[str]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    return [text for line in data.splitlines() if (text := line.decode(encoding).strip())]
+    with open_bytes(path) as file:
+        return [text for line in file.read().splitlines() if (text := line.decode(encoding).strip())]
