@@ -42,7 +42,8 @@ def machine():
         "cpu": next(names, platform.machine()) if info.exists() else platform.processor(),
         "cores": os.cpu_count(),
         "python": platform.python_version(),
-        **{name: version(name) for name in ("qtn", "jax", "jaxlib", "equinox", "optax", "numpy")},
+        "qtn": qtn.__version__,
+        **{name: version(name) for name in ("jax", "jaxlib", "equinox", "optax", "numpy")},
     }
 
 

@@ -28,7 +28,8 @@ PAIR = ("owls hoot", "bats hoot")
 
 
 def pickles(split, **tables):
-    return {role: pickle.dumps(value) for role, value in (dict.fromkeys(SPLITS, split) | tables).items()}
+    """In protocol 4, as the paper's files are."""
+    return {role: pickle.dumps(value, 4) for role, value in (dict.fromkeys(SPLITS, split) | tables).items()}
 
 
 def archive(files):
@@ -223,7 +224,7 @@ def test_a_wrong_hash_is_refused_before_decoding(server):
 
 @pytest.mark.parametrize("value", [Hostile(), np.array([None]), np.ndarray.tofile], ids=type)
 def test_a_pickle_with_the_right_hash_may_still_hold_only_data(server, value):
-    server.publish("dna_binding", "train", pickle.dumps(value))
+    server.publish("dna_binding", "train", pickle.dumps(value, 4))
     with pytest.raises(ValueError, match="train_data is not a pickle of plain data"):
         qtn.named_dataset("dna_binding")
     assert not os.path.exists("ran")
