@@ -15,10 +15,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from qtn_circuits.writing import PathLike, replacing
+
 from .models.base import Model
 from .models.pairs import Pairs
 from .models.species import model_class
-from .writing import PathLike, replacing
 
 VERSION = 1
 MODEL_FILE = "model.safetensors"

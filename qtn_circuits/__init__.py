@@ -1,26 +1,8 @@
-"""Gates, ansätze, schemes and their export to hardware. This package knows nothing of text."""
+"""Gates, ansätze, schemes, semantics and export to hardware. This package knows nothing of text.
 
-from .ansatz import IQP, Ansatz, Ansatz9, Ansatz14, GateLists, LayeredAnsatz, Sim14, Sim15, named_ansatz
-from .circuit import Circuit
-from .gates import Gate
-from .program import Block, Program
-from .scheme import Box, Scheme, SchemeBuilder
+Names load on first use, so that importing it does not wait for JAX.
+"""
 
-__all__ = [
-    "IQP",
-    "Ansatz",
-    "Ansatz9",
-    "Ansatz14",
-    "Block",
-    "Box",
-    "Circuit",
-    "Gate",
-    "GateLists",
-    "LayeredAnsatz",
-    "Program",
-    "Scheme",
-    "SchemeBuilder",
-    "Sim14",
-    "Sim15",
-    "named_ansatz",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

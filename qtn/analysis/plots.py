@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..writing import PathLike, figure_format
+from qtn_circuits.writing import PathLike, figure_format, keep_earlier
+
 from .sampling import Row
 
 if TYPE_CHECKING:
@@ -74,8 +75,7 @@ def check_destination(path: PathLike, overwrite: bool) -> None:
         raise ValueError(f"Expected a file; {path} is a folder.")
     if not path.parent.is_dir():
         raise ValueError(f"There is no folder {path.parent} to save {path.name} in.")
-    if path.exists() and not overwrite:
-        raise ValueError(f"{path} exists. Choose another name, or ask to overwrite it (--overwrite).")
+    keep_earlier([path], overwrite)
 
 
 def _against_layers(rows: Sequence[Row], y: _Axis, path: Destination, overwrite: bool) -> "Figure":

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from qtn_circuits.writing import keep_earlier
+
 from . import options
 from .options import argument, option
 from .terminal import note, show, show_fields
@@ -38,10 +40,8 @@ def download(
             if entry.primitives:
                 files[folder / "lexicon.txt"] = lexicon(splits, entry.primitives)
             for path, text in files.items():
-                if not overwrite and path.exists() and path.read_bytes() != text.encode():
-                    raise ValueError(
-                        f"{path} exists and differs. Replace it with --overwrite, or change --out."
-                    )
+                if path.exists() and path.read_bytes() != text.encode():
+                    keep_earlier([path], overwrite, f"{path} exists and differs")
             folder.mkdir(parents=True, exist_ok=True)
             for path, text in files.items():
                 write_lines([text], path)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import qtn
+from qtn_circuits.writing import figure_format, keep_earlier
 
-from ..writing import figure_format
 from . import options
 from .experiment import is_discocat, read_qubits
 from .inputs import Layout, choose_parser
@@ -56,8 +56,7 @@ def draw(
 
     out, texts = out.expanduser(), list(inputs or ())
     figure_format(out)
-    if out.exists() and not overwrite:
-        raise ValueError(f"{out} exists. Replace it with --overwrite, or choose another name.")
+    keep_earlier([out], overwrite)
     given = {
         **{"--model": model, "--file": file, "--row": row, "--tree": tree, "--qubits": qubits},
         **{"--layers": layers, "--effect": effect, "--window": window, "--rewrite": rewrite or None},

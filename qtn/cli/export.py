@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import qtn
+from qtn_circuits.writing import keep_earlier
 
 from . import options
 from .inputs import Layout
@@ -44,10 +45,8 @@ def export(
 
     if emulate and out is None:
         raise ValueError("--emulate needs --out, a folder for its plot.")
-    if out and _earlier_files(out) and not overwrite:
-        raise ValueError(
-            f"{out} already holds an export. Replace it with --overwrite, or choose another folder."
-        )
+    if out:
+        keep_earlier(_earlier_files(out), overwrite, f"{out} already holds an export")
     layout = Layout(text_column, None, tree_column, encoding, delimiter)
     data, model = layout.read_inputs(file, () if text is None else [text]), qtn.load(saved)
     model.encode(data)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import qtn
+from qtn_circuits.writing import keep_earlier
 
 from . import options
 from .inputs import Layout, choose_parser, report_skipped
@@ -29,8 +30,7 @@ def parse(
     out = out.expanduser()
     if not out.name.lower().endswith((".jsonl", ".jsonl.gz")):
         raise ValueError(f"Expected --out to end in .jsonl or .jsonl.gz; got {out}.")
-    if out.exists() and not overwrite:
-        raise ValueError(f"{out} exists. Replace it with --overwrite, or choose another name.")
+    keep_earlier([out], overwrite)
     chosen = choose_parser(lexicon, parser, parser_model)
     if chosen is None:
         raise ValueError("Choose a parser: --lexicon FILE, --parser spacy or --parser depccg.")

@@ -12,7 +12,7 @@ from qtn.data import formats
 from qtn.data.dataset import Dataset
 from qtn.data.delimited import read_delimited
 from qtn.data.table import Request, to_dataset
-from qtn.writing import replacing
+from qtn_circuits.writing import replacing
 from qtn_parse.decoding import lines_of, read_text
 
 MAX_LINE = 50_000_000

@@ -3,7 +3,8 @@
 import html
 from pathlib import Path
 
-from ..writing import PathLike, figure_format, replacing
+from qtn_circuits.writing import PathLike, figure_format, replacing
+
 from .canvas import DASHES, INK, STROKE, Canvas, Label, Shape
 from .lettering import FONT, SIZE
 from .raster import render

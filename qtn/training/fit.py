@@ -5,11 +5,12 @@ from pathlib import Path
 import optax
 from jaxtyping import PRNGKeyArray
 
+from qtn_circuits.writing import PathLike
+
 from ..data import Dataset
 from ..models import start
 from ..models.base import Model
 from ..sharding import Devices
-from ..writing import PathLike
 from .loop import Result, Training
 from .runs import check_folder
 

@@ -10,13 +10,14 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from qtn_circuits.writing import PathLike
+
 from .. import sharding
 from ..data import Dataset
 from ..models.base import Model
 from ..models.settings import whole
 from ..models.species import build_model
 from ..saving import MODEL_FILE, save
-from ..writing import PathLike
 from .fit import held_out
 from .loop import Result, Training
 from .metrics import evaluate

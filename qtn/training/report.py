@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..writing import replacing
+from qtn_circuits.writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,10 +10,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from qtn_circuits.writing import PathLike
+
 from ..data import Dataset
 from ..models.base import Model
 from ..saving import MODEL_FILE, read_tensors, save, write_tensors
-from ..writing import PathLike
 from .metrics import Score
 from .report import COLUMNS, plot_history, write_table
 from .steps import Learner

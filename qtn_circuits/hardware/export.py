@@ -15,6 +15,7 @@ from pytket.circuit import Circuit
 
 from ..outcomes import Outcomes, outcomes
 from ..program import Program
+from ..writing import keep_earlier
 from . import formats, nexus
 from .devices import LOCAL_EMULATOR, MAX_SHOTS, check_fits, offline_backend
 from .estimate import Estimate, Results, estimate, tally
@@ -119,8 +120,7 @@ class Export:
         folder = Path(folder)
         earlier = [*folder.glob("summary.json")]
         earlier += [path for suffix in ("qasm", "json") for path in folder.glob(f"circuit-[0-9]*.{suffix}")]
-        if earlier and not overwrite:
-            raise FileExistsError(f"{earlier[0]} exists. Name another folder, or ask to overwrite.")
+        keep_earlier(earlier, overwrite, advice="Replace it with overwrite=True")
         digits = len(str(len(self.circuits) - 1))
         files = {
             folder / f"circuit-{number:0{digits}}.{suffix}": text

@@ -2,12 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
 _FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
+
+
+class Occupied(FileExistsError, ValueError):
+    """Writing would lose earlier work."""
 
 
 @contextlib.contextmanager
@@ -24,6 +28,17 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def keep_earlier(
+    earlier: Iterable[Path], overwrite: bool, what: str = "", advice: str = "Replace it with --overwrite"
+) -> None:
+    """Raise `Occupied` if one of the `earlier` files exists, unless the user asked to overwrite it.
+
+    `what` says what would be lost, as in "runs/a already holds a model"; by default it names the file.
+    """
+    if not overwrite and (found := next(filter(Path.exists, earlier), None)):
+        raise Occupied(f"{what or f'{found} exists'}. {advice}, or choose another name.")
 
 
 def figure_format(path: PathLike) -> str:

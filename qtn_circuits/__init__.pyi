@@ -1,0 +1,16 @@
+from .ansatz import IQP as IQP
+from .ansatz import Ansatz as Ansatz
+from .ansatz import Ansatz9 as Ansatz9
+from .ansatz import Ansatz14 as Ansatz14
+from .ansatz import GateLists as GateLists
+from .ansatz import LayeredAnsatz as LayeredAnsatz
+from .ansatz import Sim14 as Sim14
+from .ansatz import Sim15 as Sim15
+from .ansatz import named_ansatz as named_ansatz
+from .circuit import Circuit as Circuit
+from .gates import Gate as Gate
+from .program import Block as Block
+from .program import Program as Program
+from .scheme import Box as Box
+from .scheme import Scheme as Scheme
+from .scheme import SchemeBuilder as SchemeBuilder
