@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from qtn_parse.ccg import Derivation
+from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.tree import Tree
 
 Parse = TypeVar("Parse", bound=Derivation | Tree)
 
 
 @dataclass(frozen=True)
-class AbstractParser(ABC, Generic[Parse]):
+class AbstractParser[Parse: Derivation | Tree](ABC):
     """Turns raw text into derivations or trees. Its fields are its settings, all plain JSON data."""
 
     name: ClassVar[str]

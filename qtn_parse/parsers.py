@@ -4,10 +4,10 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from qtn_parse.depccg_parser import DepccgParser
-from qtn_parse.lexicon_parser import LexiconParser
+from qtn_parse.ccg.depccg_parser import DepccgParser
+from qtn_parse.ccg.lexicon_parser import LexiconParser
+from qtn_parse.dependency.spacy_parser import SpacyParser
 from qtn_parse.parser import AbstractParser
-from qtn_parse.spacy_parser import SpacyParser
 
 _PARSERS: dict[str, type[AbstractParser[Any]]] = {
     parser.name: parser for parser in (LexiconParser, SpacyParser, DepccgParser)

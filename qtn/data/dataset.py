@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from qtn.data.labels import Label, Labels, label_key, read_labels
 from qtn.data.syntax import read_syntax
-from qtn_parse.ccg import Derivation
+from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.tokens import Tokenizer
 from qtn_parse.tree import Tree
 

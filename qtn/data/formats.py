@@ -8,7 +8,7 @@ from typing import Any
 
 from qtn.data.delimited import find_header, read_delimited
 from qtn.data.table import Request, Table, column_key
-from qtn_parse.ccg_readers import read_derivations
+from qtn_parse.ccg.readers import read_derivations
 from qtn_parse.decoding import lines_of
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")

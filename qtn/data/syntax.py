@@ -3,8 +3,8 @@
 from itertools import count
 from typing import Any
 
-from qtn_parse.ccg import Derivation
-from qtn_parse.ccg_readers import read_derivation
+from qtn_parse.ccg.derivation import Derivation
+from qtn_parse.ccg.readers import read_derivation
 from qtn_parse.tokens import composed
 from qtn_parse.tree import Tree, unescape
 

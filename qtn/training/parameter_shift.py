@@ -26,7 +26,7 @@ _TWO_TERMS = {math.pi / 2: 0.5, -math.pi / 2: -0.5}
 _FOUR_TERMS = {math.pi / 2: _NEAR, -math.pi / 2: -_NEAR, 3 * math.pi / 2: -_FAR, -3 * math.pi / 2: _FAR}
 
 
-def parameter_shift(model: AnyModel, data: Dataset, run: Run | None = None) -> AnyModel:
+def parameter_shift[AnyModel: Model](model: AnyModel, data: Dataset, run: Run | None = None) -> AnyModel:
     """The gradient of the mean cross-entropy on `data`, shaped like the model, by the parameter-shift rule.
 
     Every occurrence of a trained rotation costs two circuits, or four if it is controlled.

@@ -30,7 +30,7 @@ _HIDDEN = 64
 _STEPS = 500
 
 
-def start_from_embeddings(
+def start_from_embeddings[AnyModel: Model](
     model: AnyModel, source: str | PathLike[str], *, scale: float | None = None
 ) -> AnyModel:
     """The untrained model with each word moved by its vector. Unseen words then follow "embed-raw".
@@ -57,7 +57,7 @@ def start_from_embeddings(
     return _changed(model, angles=angles, unknown=EmbedRaw(embedding))
 
 
-def with_unknown_words(model: AnyModel, strategy: str, *, key: PRNGKeyArray) -> AnyModel:
+def with_unknown_words[AnyModel: Model](model: AnyModel, strategy: str, *, key: PRNGKeyArray) -> AnyModel:
     """The trained model with another way to read words that it has no angles for.
 
     Args:
@@ -85,7 +85,7 @@ def with_unknown_words(model: AnyModel, strategy: str, *, key: PRNGKeyArray) -> 
     return _changed(model, unknown=unknown)
 
 
-def _changed(model: AnyModel, **fields: object) -> AnyModel:
+def _changed[AnyModel: Model](model: AnyModel, **fields: object) -> AnyModel:
     encoder = replaced(encoder_of(model), **fields)
     return replaced(model, encoder=encoder) if isinstance(model, Pairs) else encoder
 

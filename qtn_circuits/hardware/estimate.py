@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -13,7 +13,7 @@ from .steps import CHECK, LABEL
 if TYPE_CHECKING:  # It brings in SymPy, which is slow to load.
     from pytket.backends.backendresult import BackendResult
 
-Results: TypeAlias = "BackendResult | Iterable[BackendResult]"
+type Results = "BackendResult | Iterable[BackendResult]"
 
 
 @dataclass(frozen=True, eq=False)

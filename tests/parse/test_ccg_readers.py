@@ -4,7 +4,7 @@ import random
 import pytest
 
 from qtn_parse import REWRITES, Tree, read_derivation, read_derivations, to_diagram
-from qtn_parse.category import parse_category
+from qtn_parse.ccg.category import parse_category
 
 AUTO = (
     r"(<T S[dcl] 0 2> (<T S[dcl] 1 2> (<T NP 0 1> (<L N NNS NNS owls N>) ) (<T S[dcl]\NP 0 2> "

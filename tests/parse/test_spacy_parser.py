@@ -3,7 +3,7 @@ import random
 import pytest
 
 from qtn_parse import SpacyParser, Tree, parser_from_dict
-from qtn_parse.spacy_parser import binarise
+from qtn_parse.dependency.spacy_parser import binarise
 
 spacy = pytest.importorskip("spacy")
 VOCAB = spacy.blank("en").vocab

@@ -8,8 +8,8 @@ import opt_einsum
 import pytest
 
 from qtn_parse import REWRITES, Derivation, Diagram, Tree, read_derivation, to_diagram
-from qtn_parse.category import parse_category
-from qtn_parse.ccg import Node
+from qtn_parse.ccg.category import parse_category
+from qtn_parse.ccg.derivation import Node
 
 SIZES = {"n": 2, "s": 3, "p": 2, "conj": 2}
 

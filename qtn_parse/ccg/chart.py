@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from qtn_parse.category import Category, is_slash, split_atom
-from qtn_parse.ccg import Node
-from qtn_parse.lexicon import VARIABLE
+from qtn_parse.ccg.category import Category, is_slash, split_atom
+from qtn_parse.ccg.derivation import Node
+from qtn_parse.ccg.lexicon import VARIABLE
 
 # Application and punctuation are free; the cheapest derivation wins.
 _COSTS = {"FC": 1, "BC": 1, "FX": 2, "BX": 2, "FTR": 2, "BTR": 2}

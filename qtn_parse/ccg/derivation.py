@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from qtn_parse.category import Category
-from qtn_parse.ccg_rules import name_rule
+from qtn_parse.ccg.category import Category
+from qtn_parse.ccg.rules import name_rule
 from qtn_parse.tree import Tree
 
 

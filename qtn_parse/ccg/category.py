@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from qtn_parse.pregroup import Type, left_adjoint, right_adjoint
+from qtn_parse.pregroup.types import Type, left_adjoint, right_adjoint
 
 MAX_ATOMS = 128
 CONJ_TAG = "[conj]"

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from qtn_parse.category import Category
+from qtn_parse.ccg.category import Category
 
 LEXICAL = "L"
 UNKNOWN = "UNK"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from qtn_parse.category import Category, check_size, is_slash, parse_category, split_atom
+from qtn_parse.ccg.category import Category, check_size, is_slash, parse_category, split_atom
 
 VARIABLE = "var"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from qtn_parse.pregroup import Type, are_adjoint, split_type
+from qtn_parse.pregroup.types import Type, are_adjoint, split_type
 
 Kind = Literal["word", "rule", "spider"]
 

@@ -6,8 +6,8 @@ import reprlib
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from qtn_parse.category import CONJ_TAG, parse_category
-from qtn_parse.ccg import Derivation, Node
+from qtn_parse.ccg.category import CONJ_TAG, parse_category
+from qtn_parse.ccg.derivation import Derivation, Node
 
 T = TypeVar("T")
 
@@ -173,7 +173,7 @@ def _nested_nodes(root: Any) -> list[Node]:
     return nodes[::-1]
 
 
-def _field(data: Any, key: str, kind: type[T], default: T | None = None) -> T:
+def _field[T](data: Any, key: str, kind: type[T], default: T | None = None) -> T:
     value = data.get(key, default) if isinstance(data, dict) else None
     if not isinstance(value, kind):
         raise ValueError(

@@ -9,8 +9,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any, ClassVar, final
 
-from qtn_parse.ccg import Derivation
-from qtn_parse.ccg_readers import read_derivation
+from qtn_parse.ccg.derivation import Derivation
+from qtn_parse.ccg.readers import read_derivation
 from qtn_parse.parser import AbstractParser, import_extra
 from qtn_parse.tokens import Tokenizer
 

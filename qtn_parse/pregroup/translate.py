@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from qtn_parse.category import Category
-from qtn_parse.ccg import Derivation, Node
-from qtn_parse.ccg_rules import BACKWARD_RULES, FORWARD_RULES, fitting_rules, passed_arguments
-from qtn_parse.diagram import Diagram, Word
-from qtn_parse.pregroup import Type, right_adjoint, wind
-from qtn_parse.rewrites import Rewrite, find_rewrites, rewrite, spider
-from qtn_parse.wiring import Wiring
+from qtn_parse.ccg.category import Category
+from qtn_parse.ccg.derivation import Derivation, Node
+from qtn_parse.ccg.rules import BACKWARD_RULES, FORWARD_RULES, fitting_rules, passed_arguments
+from qtn_parse.pregroup.builder import DiagramBuilder
+from qtn_parse.pregroup.diagram import Diagram, Word
+from qtn_parse.pregroup.rewrites import Rewrite, find_rewrites, rewrite, spider
+from qtn_parse.pregroup.types import Type, right_adjoint, wind
 
 # A constituent's open legs, in the order of its category's pregroup type.
 Legs = list[int]
@@ -29,7 +29,7 @@ def to_diagram(derivation: Derivation, rewrites: Iterable[str] = ()) -> Diagram:
             f"Expected a CCG derivation, got a {type(derivation).__name__}. A diagram needs categories."
         )
     chosen = find_rewrites(rewrites)
-    wiring = Wiring()
+    wiring = DiagramBuilder()
     stack: list[Legs] = []
     for node, children in _resolve_conjunctions(derivation).steps():
         if node.rule not in fitting_rules(children, node.category):
@@ -71,7 +71,7 @@ def _resolve_conjunctions(derivation: Derivation) -> Derivation:
     return Derivation(node for group in nodes for node in group)
 
 
-def _add_word(wiring: Wiring, node: Node, rewrites: list[Rewrite]) -> Legs:
+def _add_word(wiring: DiagramBuilder, node: Node, rewrites: list[Rewrite]) -> Legs:
     if not node.category.type:
         return []
     legs: dict[int, int] = {}
@@ -80,7 +80,7 @@ def _add_word(wiring: Wiring, node: Node, rewrites: list[Rewrite]) -> Legs:
     return [legs[place] for place in sorted(legs)]
 
 
-def _apply(wiring: Wiring, node: Node, children: tuple[Category, ...], legs: list[Legs]) -> Legs:
+def _apply(wiring: DiagramBuilder, node: Node, children: tuple[Category, ...], legs: list[Legs]) -> Legs:
     if node.rule in FORWARD_RULES:
         return _compose(wiring, children[0], children[1], legs[0], legs[1])
     if node.rule in BACKWARD_RULES:
@@ -91,7 +91,7 @@ def _apply(wiring: Wiring, node: Node, children: tuple[Category, ...], legs: lis
     return _change_type(wiring, [leg for child in legs for leg in child], node.category.type)
 
 
-def _compose(wiring: Wiring, functor: Category, other: Category, own: Legs, others: Legs) -> Legs:
+def _compose(wiring: DiagramBuilder, functor: Category, other: Category, own: Legs, others: Legs) -> Legs:
     """Application and every composition: the functor's result takes the place of what it consumes."""
     width = len(functor.argument.type)
     if functor.slash == "/":
@@ -104,7 +104,7 @@ def _compose(wiring: Wiring, functor: Category, other: Category, own: Legs, othe
     return others[:start] + result + others[start + width :]
 
 
-def _raise_type(wiring: Wiring, raised: Category, legs: Legs) -> Legs:
+def _raise_type(wiring: DiagramBuilder, raised: Category, legs: Legs) -> Legs:
     """X becomes T T.l X or X T.r T, with nested caps for T."""
     forward = raised.slash == "/"
     caps = [wiring.add(spider((leg, wind(leg, -1 if forward else 1)))) for leg in raised.result.type]
@@ -112,7 +112,7 @@ def _raise_type(wiring: Wiring, raised: Category, legs: Legs) -> Legs:
     return result + adjoint + legs if forward else legs + adjoint + result
 
 
-def _change_type(wiring: Wiring, legs: Legs, target: Type) -> Legs:
+def _change_type(wiring: DiagramBuilder, legs: Legs, target: Type) -> Legs:
     """A trained box from one type to another, or nothing if they are the same."""
     source = wiring.type_of(legs)
     if source == target:

@@ -1,10 +1,10 @@
 """A diagram under construction."""
 
-from qtn_parse.diagram import Diagram, Word
-from qtn_parse.pregroup import Type, are_adjoint
+from qtn_parse.pregroup.diagram import Diagram, Word
+from qtn_parse.pregroup.types import Type, are_adjoint
 
 
-class Wiring:
+class DiagramBuilder:
     """States and cups, added one by one. A leg is known by its position."""
 
     def __init__(self) -> None:

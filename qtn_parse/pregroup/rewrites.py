@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 
-from qtn_parse.diagram import Word
-from qtn_parse.pregroup import Type, left_adjoint, right_adjoint
+from qtn_parse.pregroup.diagram import Word
+from qtn_parse.pregroup.types import Type, left_adjoint, right_adjoint
 
 # The states that stand for a word, each with the places that its legs take in the word's type.
 Pieces = list[tuple[Word, tuple[int, ...]]]

@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import ClassVar, final
 
-from qtn_parse.category import parse_category
-from qtn_parse.ccg import Derivation
-from qtn_parse.chart import best_parse
+from qtn_parse.ccg.category import parse_category
+from qtn_parse.ccg.chart import best_parse
+from qtn_parse.ccg.derivation import Derivation
+from qtn_parse.ccg.lexicon import Lexicon, read_lexicon
 from qtn_parse.decoding import read_text
-from qtn_parse.lexicon import Lexicon, read_lexicon
 from qtn_parse.parser import AbstractParser
 from qtn_parse.tokens import Tokenizer
 

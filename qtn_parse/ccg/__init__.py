@@ -1,0 +1,1 @@
+"""Combinatory categorial grammar: categories, derivations, their files and their parsers."""
