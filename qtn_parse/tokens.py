@@ -49,7 +49,8 @@ class Tokenizer:
     """How a text becomes tokens: `split` cuts it, and `normalise` gives each piece its vocabulary form.
 
     `k` is the length of a k-mer, and `language` the ISO 639-1 code for `lemmas`. With `sequence`, as for DNA
-    or proteins, characters and k-mers ignore case and white space.
+    or proteins, characters and k-mers ignore case and white space. `rules=1` keeps the rules of models
+    saved in format 1.
 
     >>> Tokenizer().split("It's well-made, isn't it?")
     ['It', "'s", 'well', '-', 'made', ',', 'is', "n't", 'it', '?']
@@ -65,12 +66,15 @@ class Tokenizer:
     lemmas: bool = False
     language: str = "en"
     sequence: bool = False
+    rules: int = 2
 
     def __post_init__(self) -> None:
         if self.unit not in UNITS:
             raise ValueError(f"expected a token unit among {', '.join(UNITS)}, got {self.unit!r}")
         if type(self.k) is not int or self.k < 1:
             raise ValueError(f"expected a whole number from 1 up for k, got {self.k!r}")
+        if type(self.rules) is not int or self.rules not in (1, 2):
+            raise ValueError(f"expected 1 or 2 as the version of the rules, got {self.rules!r}")
         for name, kind in (("lower", bool), ("lemmas", bool), ("language", str), ("sequence", bool)):
             if not isinstance(getattr(self, name), kind):
                 raise ValueError(f"expected a {kind.__name__} for {name}, got {getattr(self, name)!r}")
@@ -101,3 +105,14 @@ class Tokenizer:
 
             token = simplemma.lemmatize(token.lower() if self.lower else token, lang=self.language)
         return token.lower() if self.lower else token
+
+    def other_spellings(self, token: str) -> tuple[str, ...]:
+        """The forms to try, in order, for a token that a model does not know.
+
+        >>> Tokenizer().other_spellings("FILM")
+        ('film', 'Film')
+        """
+        if self.rules == 1 or self.lower or self.sequence:
+            return ()
+        forms = dict.fromkeys((token.lower(), token.capitalize(), token.upper()))
+        return tuple(form for form in forms if form != token)

@@ -34,8 +34,17 @@ class Tree:
 
         Unary nodes are skipped, and a node with more than two children is binarised to the right.
         """
+        return source if isinstance(source, Tree) else Tree.read_labelled(source)[0]
+
+    @staticmethod
+    def read_labelled(source: Any) -> tuple["Tree", tuple[str | None, ...]]:
+        """The tree, and for each of its nodes the outermost label that the source gives it, or None.
+
+        >>> Tree.read_labelled("(3 (2 a) (4 fine) film)")[1]
+        ('2', '4', None, None, '3')
+        """
         if isinstance(source, Tree):
-            return source
+            return source, (None,) * len(source.leaves) + source.labels
         if isinstance(source, str):
             return _assemble(match[0] for match in _PIECE.finditer(source))
         if _is_nltk(source):
@@ -91,7 +100,8 @@ def _nltk_pieces(root: Any) -> Iterator[str]:
             raise ValueError(f"malformed tree: expected a word as each leaf, got {node!r:.40}")
 
 
-def _assemble(pieces: Iterable[str]) -> Tree:
+def _assemble(pieces: Iterable[str]) -> tuple[Tree, tuple[str | None, ...]]:
+    written: dict[int, str] = {}
     leaves: list[str] = []
     merges: list[tuple[int, int]] = []
     labels: list[str] = []
@@ -119,10 +129,13 @@ def _assemble(pieces: Iterable[str]) -> Tree:
                 merges.append((finished[-2], finished[-1]))
                 labels.append(label)
                 finished[-2:] = [-len(merges)]
+            if label:
+                written[finished[-1]] = label
     if opened:
         raise ValueError(f"malformed tree: {len(opened)} more '(' than ')'; in a word, write -LRB- and -RRB-")
     if not leaves:
         raise ValueError("expected a tree such as (S dogs bark), got an empty string")
     n = len(leaves)
     numbered = tuple((a if a >= 0 else n + ~a, b if b >= 0 else n + ~b) for a, b in merges)
-    return Tree(tuple(leaves), numbered, tuple(labels))
+    nodes = [*range(n), *range(-1, -n, -1)]
+    return Tree(tuple(leaves), numbered, tuple(labels)), tuple(map(written.get, nodes))

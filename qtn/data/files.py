@@ -110,6 +110,8 @@ def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
             columns["tree" + number] = (tree.brackets() for tree in side.trees)
     if dataset.labels is not None:
         columns["label"] = dataset.labels
+    if dataset.node_labels is not None:
+        columns["node_labels"] = dataset.node_labels
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     write_lines(json_lines(rows), path)
 

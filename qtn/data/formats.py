@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from qtn.data.delimited import find_header, read_delimited
+from qtn.data.syntax import Syntax, separate_classes
 from qtn.data.table import Request, Table, column_key
 from qtn_parse.ccg.readers import read_derivations
 from qtn_parse.decoding import lines_of
+from qtn_parse.tree import Tree
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 _FASTA_LABEL = re.compile(r"""\b(?:label|class) ?= ?(?:"([^"]*)"|([^\s|;,\]]*))""", re.IGNORECASE)
@@ -19,7 +21,7 @@ _LOOKS_LIKE_TREE = re.compile(r"(?:[^\t(]*\t|\d+ )?\(\s*+(?:\(|[^\sa-z()]+\s).*\
 
 def read_json(text: str, request: Request) -> Table:
     """One object per row, as JSON Lines or in one array; or a parser's CCG derivations."""
-    wanted = request.keys("text", "tree", "label")
+    wanted = request.keys("text", "tree", "label") | {"nodelabels"}
     keys: dict[str, str] = {}
     lines: list[int] = []
     rows: list[dict[str, Any]] = []
@@ -99,15 +101,23 @@ def read_trees(text: str, request: Request) -> Table:
         labels.append(label)
         trees.append(tree)
     roots = [root[1] if (root := _NODE_LABEL.match(tree)) else "" for tree in trees]
-    if not any(labels) and (request.label == "root" or all(root.isdecimal() for root in roots)):
-        # A model that shares boxes by rule must not find the class among the rules.
-        labels, classes = roots, set(roots)
-        trees = [
-            _NODE_LABEL.sub(lambda node: "(X" if node[1] in classes or node[1].isdecimal() else node[0], tree)
-            for tree in trees
-        ]
+    if not any(labels) and all(root.isdecimal() for root in roots):
+        labels = roots
+    elif not any(labels) and request.label == "root":
+        rows = separate_classes(
+            [Syntax(*_read_tree(*row, request)) for row in zip(trees, lines, strict=True)]
+        )
+        trees, nodes, _ = map(list, zip(*rows, strict=True))
+        return Table([("tree", trees), ("label", roots), ("node_labels", nodes)], lines)
     _expect_labels(labels, lines, request, "write label<TAB>tree, or set --label-column root")
     return Table([("tree", trees), ("label", labels)], lines)
+
+
+def _read_tree(text: str, line: int, request: Request) -> tuple[Tree, tuple[str | None, ...]]:
+    try:
+        return Tree.read_labelled(text)
+    except ValueError as error:
+        raise request.error(line, error) from None
 
 
 def read_ccg(text: str, request: Request) -> Table:

@@ -70,14 +70,16 @@ def to_dataset(table: Table, request: Request) -> Dataset:
         raise ValueError(f"expected one label column, got {request.label!r}")
     # A JSON number is a fine text: a CSV file would not tell the difference.
     cells = [[str(cell) if type(cell) in (int, float) else cell for cell in side] for side in texts.values()]
-    return Dataset(
+    data = Dataset(
         _rows(cells),
         next(iter(labels.values()), None),
         _rows(trees),
         unit="char" if texts and all(re.fullmatch("sequence[12]?", key) for key in texts) else None,
         source=request.source,
         lines=table.lines,
+        node_labels=next((c for name, c in table.columns if c and column_key(name) == "nodelabels"), None),
     )
+    return data.replace(labels=None, node_labels=None) if request.labelled is False else data
 
 
 def _pick(table: Table, request: Request, role: str, required: bool = False) -> dict[str, Sequence[Any]]:

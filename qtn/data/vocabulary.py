@@ -4,9 +4,9 @@ import functools
 import itertools
 import re
 import struct
-import weakref
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Int
@@ -30,6 +30,14 @@ class Tokens(NamedTuple):
     numbers: Int[np.ndarray, " tokens"]
     lengths: Int[np.ndarray, " examples"]
 
+    @classmethod
+    def of(cls, rows: Iterable[Iterable[str]]) -> Self:
+        """Number the keys of each row. A row may be empty."""
+        keys: dict[str, int] = defaultdict(itertools.count().__next__)
+        numbered = [list(map(keys.__getitem__, row)) for row in rows]
+        numbers = np.fromiter(itertools.chain.from_iterable(numbered), np.int32)
+        return cls(list(keys), numbers, np.fromiter(map(len, numbered), int))
+
     def lists(self) -> Iterable[list[str]]:
         """Each example's keys."""
         stream = map(self.keys.__getitem__, self.numbers.tolist())
@@ -42,15 +50,9 @@ class Tokens(NamedTuple):
         return tuple(map(self.keys.__getitem__, order.tolist()))
 
 
-_cache: weakref.WeakKeyDictionary[Dataset, dict[tuple[Tokenizer, bool], Tokens]] = weakref.WeakKeyDictionary()
-
-
 def tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     """The tokens of the texts, or the leaves of the trees."""
-    known = _cache.setdefault(data, {})
-    if (tokenizer, from_trees) not in known:
-        known[tokenizer, from_trees] = _tokenise(data, tokenizer, from_trees)
-    return known[tokenizer, from_trees]
+    return data.derived(("tokens", tokenizer, from_trees), lambda: _tokenise(data, tokenizer, from_trees))
 
 
 def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:

@@ -19,7 +19,7 @@ from .tables import Table
 
 def read_text_settings(data: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        "tokenizer": Tokenizer(**data.get("tokenizer", {})),
+        "tokenizer": Tokenizer(**{"rules": 1, **data.get("tokenizer", {})}),
         "parser": parser_from_dict(data["parser"]) if data.get("parser") else None,
         "unknown": UnknownWords.from_dict(data["unknown"]) if data.get("unknown") else None,
     }

@@ -96,7 +96,6 @@ def test_split_is_seeded_and_stratified():
         ((["a" * 10_000_001],), "row 1: .* over the limit"),
         (([("a", "b"), "c"],), "row 2: expected a pair"),
         ((["a", "b"], [1, float("nan")]), "row 2: the label is missing"),
-        ((["a"], [[0, 1]]), "row 1: expected one integer or text"),
         ((["a", "b"], None, ["(L a)", None]), "row 2: the tree is missing"),
         ((["a b"], None, ["(S a b"]), "row 1: malformed tree"),
         ((["a big cat"], None, ["(S a cat)"]), "row 1: .* has 'cat' where the text has 'big cat'"),
