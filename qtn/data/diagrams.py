@@ -1,6 +1,5 @@
 """Give a data set pregroup diagrams."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -8,8 +7,6 @@ from qtn_parse import Derivation, Diagram, to_diagram
 
 from .dataset import Dataset
 from .parsing import derive, report
-
-_to_diagram = functools.lru_cache(maxsize=2**14)(to_diagram)
 
 
 def with_diagrams(
@@ -21,7 +18,7 @@ def with_diagrams(
     def convert(source: Derivation | Diagram | Mapping) -> Diagram | ValueError:
         try:
             if isinstance(source, Derivation):
-                return _to_diagram(source, rewrites)
+                return to_diagram(source, rewrites)
             return source if isinstance(source, Diagram) else Diagram.from_dict(source)
         except ValueError as error:
             return error

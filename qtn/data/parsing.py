@@ -1,6 +1,5 @@
 """Give a data set trees from a live parser."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,9 +8,6 @@ from qtn_parse import AbstractParser
 from .dataset import Dataset
 
 _NAMED_ROWS = 5
-_parsed: weakref.WeakKeyDictionary[Dataset, dict[Any, tuple[Dataset, list[str]]]] = (
-    weakref.WeakKeyDictionary()
-)
 
 
 def report(data: Dataset, failures: dict[int, ValueError]) -> ValueError:
@@ -46,10 +42,7 @@ def parse_dataset(data: Dataset, parser: AbstractParser, *, skip: bool = False) 
 
     Without `skip`, a row that has no parse is an error.
     """
-    known = _parsed.setdefault(data, {})  # a model reads its training data more than once
-    if (parser, skip) not in known:
-        known[parser, skip] = derive(data, "trees", lambda side: parser.parse_all(side.texts), skip)
-    return known[parser, skip]
+    return derive(data, "trees", lambda side: parser.parse_all(side.texts), skip)
 
 
 def all_sentences(data: Dataset) -> Dataset:

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from qtn_parse import DepccgParser, depccg_parser, parser_from_dict, to_diagram
+from qtn_parse import DepccgParser, parser_from_dict, to_diagram
+from qtn_parse.ccg import depccg_parser
 
 TAGS = {"owls": "N", "mice": "N", "chase": r"(S[dcl]\NP)/NP", "and": "conj", ".": "."}
 
