@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.tree import Tree
@@ -49,6 +49,11 @@ class AbstractParser[Parse: Derivation | Tree](ABC):
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data for `parser_from_dict`."""
         return {"parser": self.name, **asdict(self)}
+
+    @classmethod
+    def from_settings(cls, **settings: Any) -> Self:
+        """The parser that `to_dict` described, less the key "parser"."""
+        return cls(**settings)
 
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)

@@ -22,7 +22,7 @@ def parser_from_dict(data: Mapping[str, Any]) -> AbstractParser[Any]:
     """
     try:
         settings = {**data}
-        return _PARSERS[settings.pop("parser")](**settings)
+        return _PARSERS[settings.pop("parser")].from_settings(**settings)
     except (KeyError, TypeError) as error:
         raise ValueError(
             f"Expected a 'parser' among {', '.join(_PARSERS)} with its settings, got {reprlib.repr(data)}."

@@ -29,7 +29,7 @@ from qtn_parse.tree import Tree
 MAX_CHARACTERS = 10_000_000
 
 _SENTENCE_COLUMNS = ("texts", "trees", "derivations", "diagrams")
-_COLUMNS = (*_SENTENCE_COLUMNS, "labels", "lines", "node_labels", "features")
+_COLUMNS = (*_SENTENCE_COLUMNS, "labels", "lines", "node_labels", "features", "questions")
 # What a new value of each column makes stale, unless that is given too.
 _STALE = {
     "texts": ("diagrams",),
@@ -68,6 +68,7 @@ class Dataset:
     lines: tuple[int, ...] = ()
     node_labels: tuple[tuple[Label | None, ...], ...] | None = None
     features: Features | None = None
+    questions: tuple[str, ...] | None = None  # about the texts, for `TextCircuit`
 
     def __init__(
         self,
@@ -77,6 +78,7 @@ class Dataset:
         diagrams: Iterable[Any] | None = None,
         *,
         features: Any = None,
+        questions: Iterable[str] | None = None,
         node_labels: Iterable[Any] | None = None,
         derivations: Iterable[Any] | None = None,
         unit: Literal["char"] | None = None,
@@ -85,7 +87,9 @@ class Dataset:
         lines: Iterable[int] | None = None,
     ) -> None:
         given = zip(
-            _COLUMNS, (texts, trees, derivations, diagrams, labels, lines, node_labels, features), strict=True
+            _COLUMNS,
+            (texts, trees, derivations, diagrams, labels, lines, node_labels, features, questions),
+            strict=True,
         )
         columns = {name: _column(name, values) for name, values in given if values is not None}
         rows = next(

@@ -68,7 +68,7 @@ def read_delimited(text: str, request: Request) -> Table:
             rows.append(cells[:width])
     if width > 1 and len(rows) > 2 and _is_total(rows):
         raise request.error(lines[-1], "this is a spreadsheet's total, not an example; remove the row")
-    used = {keys.index(key) for key in request.keys("text", "tree", "label") if key in keys}
+    used = {keys.index(key) for key in request.keys("text", "tree", "label") | {"question"} if key in keys}
     columns = [(name, _column(rows, i) if i in used else []) for i, name in enumerate(names)]
     return Table(columns, lines, header.line)
 

@@ -14,6 +14,7 @@ from qtn.data.delimited import read_delimited
 from qtn.data.table import Request, to_dataset
 from qtn_circuits.writing import replacing
 from qtn_parse.decoding import lines_of, read_text
+from qtn_parse.dependency.tree import DependencyTree
 
 MAX_LINE = 50_000_000
 
@@ -23,6 +24,7 @@ _SUFFIXES = {
     formats.read_fasta: ".fasta .fa .fna .faa .fas",
     formats.read_trees: ".trees .tree .mrg .ptb",
     formats.read_ccg: ".auto .auto_extended",
+    formats.read_conllu: ".conllu .conll",
     formats.read_plain: ".txt",
 }
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
@@ -107,7 +109,11 @@ def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
         if side.derivations is not None:
             columns["tree" + number] = (derivation.to_dict() for derivation in side.derivations)
         elif side.trees is not None:
-            columns["tree" + number] = (tree.brackets() for tree in side.trees)
+            columns["tree" + number] = (
+                tree.to_dict() if isinstance(tree, DependencyTree) else tree.brackets() for tree in side.trees
+            )
+    if dataset.questions is not None:
+        columns["question"] = dataset.questions
     if dataset.labels is not None:
         columns["label"] = dataset.labels
     if dataset.node_labels is not None:

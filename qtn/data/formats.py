@@ -11,6 +11,7 @@ from qtn.data.syntax import Syntax, separate_classes
 from qtn.data.table import Request, Table, column_key
 from qtn_parse.ccg.readers import read_derivations
 from qtn_parse.decoding import lines_of
+from qtn_parse.dependency import conllu
 from qtn_parse.tree import Tree
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
@@ -21,7 +22,7 @@ _LOOKS_LIKE_TREE = re.compile(r"(?:[^\t(]*\t|\d+ )?\(\s*+(?:\(|[^\sa-z()]+\s).*\
 
 def read_json(text: str, request: Request) -> Table:
     """One object per row, as JSON Lines or in one array; or a parser's CCG derivations."""
-    wanted = request.keys("text", "tree", "label") | {"nodelabels"}
+    wanted = request.keys("text", "tree", "label") | {"question", "nodelabels"}
     keys: dict[str, str] = {}
     lines: list[int] = []
     rows: list[dict[str, Any]] = []
@@ -129,6 +130,24 @@ def read_ccg(text: str, request: Request) -> Table:
     lines = [line for line, _ in found]
     _expect_labels([], lines, request, "put the derivations in a table's tree column, beside a label column")
     return Table([("tree", [derivation for _, derivation in found])], lines)
+
+
+def read_conllu(text: str, request: Request) -> Table:
+    """Dependency trees. A sentence's label is in its comment `# label = x`, or in the one that is named."""
+    try:
+        found = conllu.read_conllu(text)
+    except ValueError as error:
+        raise ValueError(f"{request.source}, {error}") from None
+    lines, name = [sentence.line for sentence in found], request.label or "label"
+    texts, labels = [], []
+    for _, tree, comments in found:
+        named = {column_key(key): value for key, value in comments.items()}
+        # The text does not spell the words where a token stands for several, as "du" does for "de le".
+        spelt = "".join(named.get("text", "").split()) == "".join(tree.words)
+        texts.append(named["text"] if spelt else " ".join(tree.words))
+        labels.append(named.get(column_key(name)))
+    _expect_labels(labels, lines, request, f"give each sentence a comment such as '# {name} = yes'")
+    return Table([("text", texts), ("tree", [sentence.tree for sentence in found]), ("label", labels)], lines)
 
 
 def read_plain(text: str, request: Request) -> Table:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.ccg.readers import read_derivation
+from qtn_parse.dependency.tree import DependencyTree
 from qtn_parse.tokens import composed
 from qtn_parse.tree import Tree, unescape
 
@@ -24,6 +25,10 @@ def read_syntax(value: Any, text: str | None) -> Syntax:
     if value is None or (isinstance(value, str) and not value.strip()):
         raise ValueError("the tree is missing; give every row a tree, or none")
     derivation = None
+    if isinstance(value, dict) and "heads" in value:
+        value = DependencyTree.from_dict(value)
+    elif hasattr(value, "to_conll"):
+        value = DependencyTree.from_nltk(value)
     if isinstance(value, Derivation):
         derivation = value
     elif isinstance(value, dict) or (isinstance(value, str) and value.lstrip().startswith(("(<", "{"))):

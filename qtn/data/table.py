@@ -77,6 +77,7 @@ def to_dataset(table: Table, request: Request) -> Dataset:
         unit="char" if texts and all(re.fullmatch("sequence[12]?", key) for key in texts) else None,
         source=request.source,
         lines=table.lines,
+        questions=next((c for name, c in table.columns if c and column_key(name) == "question"), None),
         node_labels=next((c for name, c in table.columns if c and column_key(name) == "nodelabels"), None),
     )
     return data.replace(labels=None, node_labels=None) if request.labelled is False else data

@@ -16,6 +16,7 @@ _SYMBOL = re.compile(
     r"|(?P<other>\S))"
 )
 _PUNCTUATION = frozenset({",", ".", ";", ":", "lrb", "rrb", "lqu", "rqu", "punc"})
+_MISPRINTS = {r"((S[b]\NP)/NP)/": r"(S[b]\NP)/NP"}  # in CCGbank itself
 _BASES = {"np": "n", "pp": "p"}
 
 
@@ -112,6 +113,7 @@ def check_size(category: Category) -> Category:
 def parse_category(text: str) -> Category:
     r"""Read a category. Slashes group to the left, and CCGbank's `X[conj]` is `X\X`."""
     malformed = ValueError(rf"Expected a category such as (S\NP)/NP, got '{_shown(text)}'.")
+    text = _MISPRINTS.get(text, text)
     body = text.strip().removesuffix(CONJ_TAG)
     # For each open bracket: the category so far, and the slash that waits for its argument.
     outer: list[tuple[Category | None, str]] = []

@@ -1,7 +1,7 @@
 """A CKY chart that keeps one best derivation for each span and category."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from qtn_parse.ccg.category import Category, is_slash, split_atom
@@ -27,9 +27,12 @@ class _Item(NamedTuple):
     children: tuple["_Item", ...] = ()
 
 
-@lru_cache(maxsize=4096)
-def best_parse(options: tuple[tuple[Category, ...], ...], start: Category) -> tuple[Node, ...] | None:
-    """The cheapest derivation of `start` from one category for each word, as nodes without their words.
+def best_parse(
+    options: tuple[tuple[Category, ...], ...], goals: tuple[Category, ...]
+) -> tuple[Node, ...] | None:
+    """The cheapest derivation of the first goal that has one, as nodes without their words.
+
+    `options` has the categories of each word.
 
     Ties go to the shorter left child, then to the earlier entry. Composition is of first degree and
     conjuncts are no larger than the largest category given, so a span has boundedly many categories
@@ -52,8 +55,10 @@ def best_parse(options: tuple[tuple[Category, ...], ...], start: Category) -> tu
                             item = _combine(step, left, right)
                             if step.result not in cell or item.cost < cell[step.result].cost:
                                 cell[step.result] = item
-    roots = [item for category, item in chart[0, length].items() if _match(start, category) is not None]
-    return _nodes(min(roots, key=lambda item: item.cost)) if roots else None
+    for goal in goals:
+        if roots := [item for found, item in chart[0, length].items() if _match(goal, found) is not None]:
+            return _nodes(min(roots, key=lambda item: item.cost))
+    return None
 
 
 def _combine(step: _Step, left: _Item, right: _Item) -> _Item:
@@ -98,7 +103,7 @@ def _functor_steps(slash: str, functor: Category, other: Category, largest: int)
         return
     if functor.slash == slash and (bound := _match(functor.argument, other)) is not None:
         symbols = functor.result.symbols
-        if len(bound) <= largest:
+        if len(bound) <= largest and not (bound and Category(bound).is_punctuation):
             filled = (new for old in symbols for new in (bound if old == VARIABLE and bound else (old,)))
             yield _Step(Category(tuple(filled)), direction + "A")
     if VARIABLE in functor.symbols or not other.slash or "," in other.restrictions:

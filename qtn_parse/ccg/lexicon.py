@@ -11,9 +11,9 @@ _DEFINITION = re.compile(r"(?P<name>\S+?)\s*(?P<arrow>::|[-=]{1,8}>)(?P<category
 
 
 class Lexicon(NamedTuple):
-    """The category of a whole text, and each word's categories in the order of its entries."""
+    """The categories that a sentence may have, and those of each word, both from the preferred one down."""
 
-    start: Category
+    goals: tuple[Category, ...]
     entries: dict[str, tuple[Category, ...]]
 
 
@@ -44,8 +44,9 @@ def read_lexicon(text: str) -> Lexicon:
             raise ValueError(f"line {number} of the lexicon: {error}") from error
     if not primitives or not entries:
         raise ValueError("Expected a lexicon with primitives (':- S, N') and entries ('word => N').")
-    start = next(iter(primitives.values()))
-    return Lexicon(start, {word: tuple(categories) for word, categories in entries.items()})
+    start, *others = primitives.values()
+    goals = (start, *(category for category in others if category.type == ("n",)))
+    return Lexicon(goals, {word: tuple(categories) for word, categories in entries.items()})
 
 
 def _read_primitives(line: str) -> dict[str, Category]:

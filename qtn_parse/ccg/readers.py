@@ -20,8 +20,9 @@ _AUTO = re.compile(
     )""",
     re.VERBOSE,
 )
-_HEADER = re.compile(r"ID=.*\s*")
-_SPACE = re.compile(r"[\s\ufeff]*")
+# C&C starts a file with comments. The ID ends at a comma in depccg's files, and at a space in CCGbank's.
+_SPACE = re.compile(r"(?:[\s\ufeff]|#.*)*+")
+_HEADER = re.compile(r"ID=(?P<id>[^\s,]*).*\s*")
 _BEFORE_ITEM = re.compile(r'[\s,]*(?:"[0-9]+"\s*:\s*)?')
 _ESCAPES = dict(
     zip(("-LRB-", "-RRB-", "-LCB-", "-RCB-", "-LSB-", "-RSB-", "-LAB-", "-RAB-"), "(){}[]<>", strict=True)
@@ -60,9 +61,10 @@ def read_derivations(text: str) -> list[tuple[int, Derivation]]:
 def _items(text: str) -> Iterator[tuple[int, Any]]:
     """Each derivation's offset and content: JSON data, AUTO nodes or, last, the error that ends the scan."""
     position = _skip(_SPACE, text, 0)
+    previous = None
     while position < len(text):
-        if header := _HEADER.match(text, position):
-            position = header.end()
+        header = _HEADER.match(text, position)
+        position = header.end() if header else position
         try:
             item, end = _scan(text, position)
         except ValueError as error:
@@ -70,8 +72,9 @@ def _items(text: str) -> Iterator[tuple[int, Any]]:
             return
         if isinstance(item, list) or _is_numbered(item):
             yield from _members(text, position + 1, end - 1)
-        else:
-            yield position, item
+        elif not (header and previous and header["id"] == previous["id"]):
+            yield position, item  # Further trees with this ID are worse parses of the same sentence.
+        previous = header
         position = _skip(_SPACE, text, end)
 
 

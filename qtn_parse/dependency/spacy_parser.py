@@ -1,98 +1,128 @@
-"""Binary trees from spaCy's dependency parses."""
+"""Dependency parsing with spaCy."""
 
+import contextlib
+import hashlib
+import json
+import os
 import reprlib
+import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, ClassVar, final
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar, Self, final
 
+from qtn_parse.dependency.binarise import SENTENCE
+from qtn_parse.dependency.tree import DependencyTree
 from qtn_parse.parser import AbstractParser, import_extra
-from qtn_parse.tree import Tree
 
-_NOMINALS = ("NOUN", "PROPN", "PRON", "NUM", "ADJ")
-
-# A merge of the tokens from a start to a middle with those from there to an end, and its label.
-_Merge = tuple[int, int, int, str]
+_BATCH = 64
 
 
 @final
 @dataclass(frozen=True)
-class SpacyParser(AbstractParser[Tree]):
-    """Parses with a spaCy pipeline, given by name or folder. It gives trees, without CCG categories."""
+class SpacyParser(AbstractParser[DependencyTree]):
+    """Parses with a spaCy pipeline, given by name or folder.
+
+    Attributes:
+        version: of the pipeline that a saved model was trained with. Another version gets a warning.
+    """
 
     name: ClassVar[str] = "spacy"
 
     model: str = "en_core_web_sm"
+    version: str | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, str):
+        if not isinstance(self.model, str | os.PathLike):
             raise ValueError(
                 f"Expected a spaCy model's name or folder as text, got {reprlib.repr(self.model)}."
             )
+        model = os.path.expanduser(self.model)
+        object.__setattr__(self, "model", os.path.abspath(model) if _is_pipeline(model) else model)
 
-    def _parse_batch(self, texts: list[str]) -> Iterator[Tree | ValueError]:
-        pipeline = _load(self.model)
-        limit = pipeline.max_length
-        docs = pipeline.pipe((text for text in texts if len(text) <= limit), batch_size=64)
+    def is_installed(self) -> bool:
+        """Whether spaCy and the pipeline are there. Neither is loaded."""
+        return find_spec("spacy") is not None and self._identity()[1] is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The pipeline's name and version. A folder's path stays on this machine, under a key."""
+        name, version = self._identity()
+        data = {"parser": self.name, "model": name, "version": self.version or version}
+        if _is_pipeline(self.model):
+            data["folder_key"] = key = hashlib.sha256(os.fsencode(self.model)).hexdigest()[:16]
+            with contextlib.suppress(OSError):  # Without the note, the pipeline is looked for by its name.
+                _note(key).parent.mkdir(parents=True, exist_ok=True)
+                _note(key).write_bytes(os.fsencode(self.model))
+        return data
+
+    @classmethod
+    def from_settings(cls, folder_key: str = "", **settings: Any) -> Self:
+        with contextlib.suppress(OSError):
+            if str(folder_key).isalnum() and _is_pipeline(
+                path := os.fsdecode(_note(folder_key).read_bytes())
+            ):
+                settings["model"] = path
+        return cls(**settings)
+
+    def _identity(self) -> tuple[str, str | None]:
+        """The pipeline's name, and the version that is here, if any is."""
+        if _is_pipeline(self.model):
+            meta = json.loads(Path(self.model, "meta.json").read_bytes())
+            return f"{meta.get('lang')}_{meta.get('name')}", str(meta.get("version"))
+        try:
+            return self.model, metadata.version(self.model)
+        except (metadata.PackageNotFoundError, ValueError):
+            return Path(self.model).name, None
+
+    @cached_property
+    def _pipeline(self) -> Any:
+        try:
+            pipeline = import_extra("spacy").load(self.model, exclude=["ner", "lemmatizer"])
+        except OSError as error:
+            raise ValueError(
+                f"Cannot load the spaCy model {self.model!r}. Install it with `python -m spacy download "
+                "NAME`, or put its folder, under that name, in the working directory."
+            ) from error
+        if self.version not in (None, found := pipeline.meta["version"]):
+            warnings.warn(
+                f"The model was trained on the parses of {self.model} {self.version}, and {found} is here, "
+                "so some parses may differ.",
+                stacklevel=2,
+            )
+        return pipeline
+
+    def _parse_batch(self, texts: list[str]) -> Iterator[DependencyTree | ValueError]:
+        limit = self._pipeline.max_length
+        docs = self._pipeline.pipe((text for text in texts if len(text) <= limit), batch_size=_BATCH)
         for text in texts:
             if len(text) > limit:
                 yield ValueError(f"Expected at most {limit} characters, got {len(text)}. Split the text.")
             elif (doc := next(docs)).has_annotation("DEP"):
-                yield binarise(doc)
+                yield read_doc(doc)
             else:
                 raise ValueError(f"Expected a spaCy model with a dependency parser; {self.model!r} has none.")
 
 
-@cache
-def _load(model: str) -> Any:
-    try:
-        return import_extra("spacy").load(model, exclude=["ner", "lemmatizer"])
-    except OSError as error:
-        raise ValueError(
-            f"Cannot load the spaCy model {model!r}. Give its folder, or install it with "
-            "`python -m spacy download NAME`."
-        ) from error
+def read_doc(doc: Any) -> DependencyTree:
+    """The tree of a parsed spaCy `Doc`, in which further sentences hang under the first."""
+    heads = [token.head.i + 1 for token in doc]
+    relations = [token.dep_ or "dep" for token in doc]
+    first, *others = (place for place, head in enumerate(heads) if head == place + 1)
+    heads[first] = 0
+    for root in others:
+        heads[root], relations[root] = first + 1, SENTENCE
+    return DependencyTree([token.text for token in doc], heads, relations, [t.pos_ or "_" for t in doc])
 
 
-def binarise(doc: Any) -> Tree:
-    """The binary tree of a parsed `Doc`, with each merge labelled by the dependency of the part it adds.
-
-    From the deepest up, each head takes in the neighbouring phrases that descend from it. A phrase that is
-    cut off from its head (a non-projective arc) thus joins the first ancestor that reaches it. Sentences
-    join from left to right under the label "sentence".
-    """
-    starting = {token.i: (token.i + 1, token) for token in doc}  # a phrase's end and head, by its start
-    ending = {token.i + 1: (token.i, token) for token in doc}  # its start and head, by its end
-    merges: list[_Merge] = []
-    for head in sorted(doc, key=lambda token: -sum(1 for _ in token.ancestors)):
-        start, end = head.i, head.i + 1
-        while True:
-            (new_start, left), (new_end, right) = ending.get(start, (0, head)), starting.get(end, (0, head))
-            has_left, has_right = head.is_ancestor(left), head.is_ancestor(right)
-            if has_left and (not has_right or _takes_left_first(head, right, new_end)):
-                merges.append((new_start, start, end, left.dep_))
-                start = new_start
-            elif has_right:
-                merges.append((start, end, new_end, right.dep_))
-                end = new_end
-            else:
-                break
-        starting[start], ending[end] = (end, head), (start, head)
-    middle = starting[0][0]
-    while middle < len(doc):
-        merges.append((0, middle, starting[middle][0], "sentence"))
-        middle = starting[middle][0]
-    return _tree(tuple(token.text for token in doc), merges)
+def _is_pipeline(path: str) -> bool:
+    return os.path.isfile(os.path.join(path, "meta.json"))
 
 
-def _takes_left_first(head: Any, right: Any, right_end: int) -> bool:
-    """As in CCG, a noun starts with its determiner, a verb with its object, and a full stop comes last."""
-    return head.pos_ in _NOMINALS or (right.is_punct and right_end == right.sent.end)
+def _note(key: str) -> Path:
+    """The file, among the user's own data, that holds the path of a pipeline's folder."""
+    import platformdirs
 
-
-def _tree(leaves: tuple[str, ...], merges: list[_Merge]) -> Tree:
-    merges = sorted(merges, key=lambda merge: (merge[2], -merge[0]))  # post-order
-    spans = [(leaf, leaf + 1) for leaf in range(len(leaves))] + [(start, end) for start, _, end, _ in merges]
-    node = {span: index for index, span in enumerate(spans)}
-    children = tuple((node[start, middle], node[middle, end]) for start, middle, end, _ in merges)
-    return Tree(leaves, children, tuple(label or "dep" for *_, label in merges))
+    return platformdirs.user_data_path("qtn") / "pipelines" / key

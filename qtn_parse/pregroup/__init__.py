@@ -1,1 +1,1 @@
-"""Pregroup types and diagrams, their rewrites, and the way to them from CCG derivations."""
+"""Pregroup types and diagrams, their rewrites, and the ways to them from parses."""

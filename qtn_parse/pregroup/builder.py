@@ -1,7 +1,8 @@
 """A diagram under construction."""
 
 from qtn_parse.pregroup.diagram import Diagram, Word
-from qtn_parse.pregroup.types import Type, are_adjoint
+from qtn_parse.pregroup.rewrites import Rewrite, rewrite
+from qtn_parse.pregroup.types import Type, are_adjoint, right_adjoint
 
 
 class DiagramBuilder:
@@ -19,9 +20,23 @@ class DiagramBuilder:
         self._types += state.type
         return legs
 
-    def type_of(self, legs: list[int]) -> Type:
-        """The simple types of some legs."""
-        return tuple(self._types[leg] for leg in legs)
+    def add_word(self, word: Word, rewrites: list[Rewrite]) -> list[int]:
+        """Add a word, or the states of the first rewrite that matches it. Returns the word's legs."""
+        legs: dict[int, int] = {}
+        for state, places in rewrite(word, rewrites):
+            legs.update(zip(places, self.add(state), strict=True))
+        return [legs[place] for place in sorted(legs)]
+
+    def change_type(self, legs: list[int], target: Type) -> list[int]:
+        """Add a trained box from the type of some legs to another, unless they are the same."""
+        source = tuple(self._types[leg] for leg in legs)
+        if source == target:
+            return legs
+        box = self.add(
+            Word(f"{' '.join(source)} -> {' '.join(target)}", right_adjoint(source) + target, "rule")
+        )
+        self.join(legs, box[: len(legs)])
+        return box[len(legs) :]
 
     def join(self, left: list[int], right: list[int]) -> None:
         """Join the legs of a type to those of its adjoint with nested cups."""

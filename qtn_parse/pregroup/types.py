@@ -42,6 +42,7 @@ def right_adjoint(type: Type) -> Type:
     return tuple(wind(simple, 1) for simple in reversed(type))
 
 
+@lru_cache(maxsize=4096)
 def are_adjoint(first: str, second: str) -> bool:
     """Whether one simple type is the left or right adjoint of the other."""
     return second in (wind(first, -1), wind(first, 1))

@@ -98,6 +98,20 @@ def test_files_give_line_numbers():
     assert lines(" \n") == []
 
 
+def test_trees_with_one_id_are_one_sentence():
+    other = "(<L N X X owls N>)"
+    ranked = [(1, AUTO), (1, other), (11, other), (11, AUTO), (12, AUTO)]
+    text = "".join(f"ID={id_}, log probability=-{rank}\n{tree}\n" for rank, (id_, tree) in enumerate(ranked))
+    assert [(line, len(found.words)) for line, found in read_derivations(text)] == [(2, 5), (6, 1), (10, 5)]
+
+
+def test_the_header_of_candc_and_the_misprint_in_ccgbank():
+    misprint = r"((S[b]\NP)/NP)/"
+    text = f"# made by\n#   bin/candc\n\nID=1 PARSER=GOLD NUMPARSE=1\n(<L {misprint} VB VB # {misprint}_2>)\n"
+    ((line, derivation),) = read_derivations(text)
+    assert line == 5 and to_diagram(derivation).words[0].key == "#:n.r s n.l"
+
+
 @pytest.mark.parametrize("bad", [AUTO[:-2], "ID=2", "{", '{"cat": "N"}', "(<L NP XX XX FAILED NP>)"])
 def test_errors_in_files_name_the_line(bad):
     with pytest.raises(ValueError, match=r"^line 3: "):

@@ -79,6 +79,25 @@ def test_failures_stay_in_place():
     assert all(part in str(failure) for part, failure in zip(expected, failures, strict=True))
 
 
+def test_noun_phrases_and_several_sentences():
+    assert to_diagram(PARSER.parse("old owls")).output_type == ("n",)
+    diagram = to_diagram(PARSER.parse("Ada hoots?! old mice! owls hoot"))
+    assert [word.key for word in diagram.words if word.kind == "rule"] == [
+        "[n -> s.r s] n.r s.r s",
+        "[s -> s.r s] s.r s.r s",
+    ]
+    assert diagram.output_type == ("s",)
+    assert len(PARSER.parse("owls see mice. " * 200).words) == 800
+    with pytest.raises(ValueError, match=r"no parse of 'Ada hoot \.' as S or N"):
+        PARSER.parse("owls hoot. Ada hoot. owls hoot.")
+
+
+def test_an_entry_for_all_other_words():
+    parser = LexiconParser(LEXICON + "<unk> => N\n<unk> => Verb")
+    keys = [word.key for word in to_diagram(parser.parse("owls chase old voles")).words]
+    assert keys == ["owls:n", "chase:n.r s n.l", "old:n n.l", "voles:n"]
+
+
 def test_parses_are_not_listed():
     text = "owls see mice" + " near old owls and mice" * 10  # more than 10^10 parses
     assert set(PARSER.parse(text).tree().labels) == {"FA", "BA"}
@@ -107,7 +126,7 @@ def test_every_parse_is_a_valid_derivation():
     derivations = [result for result in results if isinstance(result, Derivation)]
     assert len(derivations) > 20
     for derivation in derivations:
-        assert to_diagram(derivation).output_type == ("s",)
+        assert to_diagram(derivation).output_type in {("s",), ("n",)}
         assert read_derivation(derivation.to_dict()) == derivation
 
 
