@@ -6,6 +6,7 @@ from .data.files import read_dataset as read_dataset
 from .data.files import write_dataset as write_dataset
 from .data.named import named_dataset as named_dataset
 from .data.parsing import parse_dataset as parse_dataset
+from .data.stories import stories as stories
 from .drawing import draw as draw
 from .hardware import export as export
 from .models.base import Model as Model

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from qtn.data.named import corpora, harvey
 from qtn.data.named.fetching import Source
+from qtn.data.stories import story_splits
 
 
 class Entry(NamedTuple):
@@ -176,6 +177,13 @@ CATALOGUE = {
                 "516eab2507cfe94c67b3bcf300d997ff7366bec6468ef3418ced75a71fd1913c",
             ),
         ),
+    ),
+    "stories": Entry(
+        "Generated here: stories of 2 to 8 people, with a question whether two of them face the same way",
+        "The task: Duneau et al., Scalable and interpretable quantum natural language processing, 2024",
+        "as qtn",
+        story_splits,
+        {},
     ),
 }
 
