@@ -4,6 +4,7 @@ Each command is a tensor: a qubit's wire has dimension 4 (a density matrix, flat
 A reset cuts its wire, so the cost follows the shape of the model and not the width of the circuit.
 """
 
+import functools
 import itertools
 
 import numpy as np
@@ -12,13 +13,16 @@ from pytket.circuit import OpType
 
 ZERO, TRACE = np.array([1.0, 0, 0, 0]), np.array([1.0, 0, 0, 1])
 BIT_ZERO, BIT_ANY = np.array([1.0, 0]), np.array([1.0, 1])
+PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 MEASURE = np.zeros((4, 2, 4))  # [qubit after, reading, qubit before]
 MEASURE[0, 0, 0] = MEASURE[3, 1, 3] = 1
 
 
-def exact_probabilities(circuit, n_classes):
+def exact_probabilities(circuit, n_classes, noise=None):
     """The normalised class probabilities, and the probability that a shot counts."""
     network = Network()
+    rates = {OpType.PhasedX: noise.one_qubit, OpType.ZZPhase: noise.two_qubit} if noise else {}
+    flip = noise.measurement if noise else 0
     for qubit in circuit.qubits:
         network.add(ZERO, new=[qubit])
     for bit in circuit.bits:
@@ -30,9 +34,11 @@ def exact_probabilities(circuit, n_classes):
             network.add(ZERO, new=args)
         elif op.type == OpType.Measure:
             network.add(BIT_ANY, old=args[1:])
-            network.add(MEASURE, new=args, old=args[:1])
+            network.add((1 - flip) * MEASURE + flip * MEASURE[:, ::-1], new=args, old=args[:1])
         else:
             network.add(conditional(op) if op.type == OpType.Conditional else channel(op), new=args, old=args)
+            if op.type in rates:
+                network.add(pauli_errors(rates[op.type], len(args)), new=args, old=args)
     label = sorted((bit for bit in circuit.bits if bit.reg_name == "label"), key=lambda bit: bit.index)
     for qubit in circuit.qubits:
         network.add(TRACE, old=[qubit])
@@ -46,9 +52,20 @@ def exact_probabilities(circuit, n_classes):
 def channel(op):
     """A gate's superoperator, indexed by its qubits after and then before."""
     unitary = op.get_circuit().get_unitary() if op.type == OpType.CustomGate else op.get_unitary()
-    n = op.n_qubits
+    return superoperator(unitary, op.n_qubits)
+
+
+def superoperator(unitary, n):
     doubled = np.multiply.outer(unitary, unitary.conj()).reshape((2,) * 4 * n)
     return doubled.transpose([axis for i in range(2 * n) for axis in (i, 2 * n + i)]).reshape((4,) * 2 * n)
+
+
+def pauli_errors(rate, n):
+    """With chance `rate`, one of the Pauli operators on n qubits other than the identity."""
+    none, *errors = (
+        superoperator(functools.reduce(np.kron, each), n) for each in itertools.product(PAULIS, repeat=n)
+    )
+    return (1 - rate) * none + rate * np.mean(errors, axis=0)
 
 
 def conditional(op):

@@ -1,9 +1,8 @@
-"""Export to Quantinuum's ion traps: qubit reuse, offline compilation, costs, and counts to probabilities."""
+"""Export to Quantinuum's ion traps: qubit reuse, offline compilation, costs, and counts to probabilities.
 
-from .estimate import Estimate
-from .export import Export, export_programs
-from .nexus import fetch
-from .plot import plot_samples
-from .summary import Summary
+Names load on first use, so that a device's error rates can be had without waiting for pytket.
+"""
 
-__all__ = ["Estimate", "Export", "Summary", "export_programs", "fetch", "plot_samples"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

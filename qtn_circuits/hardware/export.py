@@ -1,34 +1,39 @@
 """From programs to circuits that are ready for a device."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float
-from pytket.circuit import Circuit
+from pytket.circuit import Circuit, OpType
 
 from ..outcomes import Outcomes, outcomes
 from ..program import Program
 from ..writing import keep_earlier
-from . import formats, nexus
-from .devices import LOCAL_EMULATOR, MAX_SHOTS, check_fits, offline_backend
-from .estimate import Estimate, Results, estimate, tally
+from . import formats, helios, nexus, tables
+from .devices import LOCAL_QUBITS, MAX_REGISTERS, MAX_RETRIES, Device, Noise, check_shots, weight
+from .estimate import Estimate, Result, Results, estimate, tally
 from .native import compile_steps
-from .schedule import narrow_order
-from .steps import Step, lower, place, to_pytket
-from .summary import Size, Summary, check_shots, summarise
+from .retries import Expected, expected
+from .schedule import is_tree, narrow_order
+from .steps import Step, lower, place, registers, to_pytket, used_qubits
+from .summary import Size, Summary, summarise
 
 if TYPE_CHECKING:
-    from pytket.backends.backendresult import BackendResult
+    from hugr.package import Package
 
 _SHOTS = 300
-_EMULATOR_QUBITS = 26  # A state vector of 1 GiB.
+_MOST_RETRIES = 100_000  # The price of a shot takes time and memory in proportion.
+_WEIGHTS = {OpType.PhasedX: weight(1, 0, 0), OpType.ZZPhase: weight(0, 1, 0)}
+_WEIGHTS |= dict.fromkeys((OpType.Reset, OpType.Measure), weight(0, 0, 1))
+FILES = ("summary.json", *(f"circuit-[0-9]*.{suffix}" for suffix in ("qasm", "json", "py", "hugr")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +41,8 @@ class Export:
     """One input's circuits. Its class probabilities are the mean of theirs.
 
     A circuit reads the class into the register `label`, most significant bit first. A shot counts if every
-    register named `check...` reads zero and `label` holds the number of a class.
+    register named `check...` reads zero and `label` holds the number of a class. On Helios, a shot may
+    make a failed subtree again, up to `max_retries` times in all; `circuits` then hold one attempt.
     """
 
     circuits: list[Circuit] = field(repr=False)
@@ -46,6 +52,11 @@ class Export:
     compiled: bool
     programs: tuple[Program, ...] = field(repr=False)
     sizes: list[Size] = field(repr=False)
+    max_retries: int = 0
+
+    @property
+    def _helios(self) -> bool:
+        return self.device is not None and Device.named(self.device).helios
 
     @cached_property
     def _outcomes(self) -> Outcomes:
@@ -62,13 +73,32 @@ class Export:
 
     @property
     def log_success(self) -> Float[np.ndarray, " circuits"]:
-        """The log of the chance that a shot of each circuit counts."""
+        """The log of the chance that a shot of each circuit counts, with no retry."""
         return self._outcomes.log_success
 
     @property
     def probabilities(self) -> Float[np.ndarray, " classes"]:
         """The model's exact class probabilities, which samples approach."""
         return self.exact.mean(axis=0)
+
+    @cached_property
+    def _retried(self) -> list[tuple[Expected, float]]:
+        """For each circuit, what a shot with retries comes to, and the log of its chance to need none."""
+        result = []
+        for steps in map(tables.prepared, self.steps):
+            kinds = np.array([[_WEIGHTS.get(step.kind, 0)] for step in steps])
+            checks = tables.checks(steps)
+            at_once = sum(math.log(check.chance or math.ulp(0)) for check in checks)
+            result.append((expected(checks, kinds, self.max_retries), at_once))
+        return result
+
+    @property
+    def _priced(self) -> list[Size]:
+        """The sizes, with the mean weight of a shot that retries."""
+        if not self.max_retries:
+            return self.sizes
+        pairs = zip(self.sizes, self._retried, strict=True)
+        return [size._replace(weight=float(shot.costs[0])) for size, (shot, _) in pairs]
 
     @cached_property
     def summary(self) -> Summary:
@@ -82,19 +112,27 @@ class Export:
             exact, log_success = self.exact, self.log_success
         else:  # every shot counts, so nothing needs simulating; even odds need the most shots
             exact, log_success = np.full((n, program.n_classes), 0.5), np.zeros(n)
+        retries = None
+        if self.max_retries:
+            gains = [
+                math.log(shot.finished) - at_once if shot.finished else 0 for shot, at_once in self._retried
+            ]
+            log_success = np.minimum(log_success + np.maximum(gains, 0), 0)
+            retries = max(shot.retries for shot, _ in self._retried)
         return summarise(
-            self.sizes,
+            self._priced,
             exact,
             log_success,
             device=self.device,
             compiled=self.compiled,
             postselect=program.postselect,
+            retries=retries,
             shots=shots,
             error=error,
         )
 
     def estimate(self, results: Results, *, confidence: float = 0.95) -> Estimate:
-        """Class probabilities with error bars, from one pytket result per circuit, in order."""
+        """Class probabilities with error bars, from one result per circuit, in order."""
         return estimate(results, self.classes, len(self.circuits), confidence)
 
     def shares(self, results: Results) -> Float[np.ndarray, "circuits classes"]:
@@ -110,22 +148,37 @@ class Export:
         """Each circuit as pytket JSON."""
         return [formats.to_json(steps) for steps in self.steps]
 
+    def guppy(self) -> list[str]:
+        """Each circuit as the source of a Guppy program for Helios, with its retries."""
+        if not self._helios:
+            raise ValueError(f'Export for a device such as "Helios-1" to get Guppy; got {self.device!r}.')
+        return [helios.to_guppy(steps, self.max_retries) for steps in self.steps]
+
+    def hugr(self) -> list["Package"]:
+        """Each Guppy program compiled to HUGR, which Nexus and Selene take."""
+        return [helios.to_hugr(source) for source in self.guppy()]
+
     def write(
         self, folder: str | os.PathLike[str], *, shots: int = _SHOTS, overwrite: bool = False
     ) -> list[Path]:
         """Write each circuit as `circuit-N.qasm` and `circuit-N.json`, and `summary.json`; return the paths.
 
+        For Helios the circuits are `circuit-N.py` in Guppy, and `circuit-N.hugr`.
         `overwrite` replaces an earlier export in the folder, all of its circuits included.
         """
         folder = Path(folder)
-        earlier = [*folder.glob("summary.json")]
-        earlier += [path for suffix in ("qasm", "json") for path in folder.glob(f"circuit-[0-9]*.{suffix}")]
+        earlier = [path for pattern in FILES for path in folder.glob(pattern)]
         keep_earlier(earlier, overwrite, advice="Replace it with overwrite=True")
         digits = len(str(len(self.circuits) - 1))
+        forms: dict[str, Sequence[str | bytes]] = (
+            {"py": self.guppy(), "hugr": [package.to_bytes() for package in self.hugr()]}
+            if self._helios
+            else {"qasm": self.qasm(), "json": self.to_json()}
+        )
         files = {
-            folder / f"circuit-{number:0{digits}}.{suffix}": text
-            for suffix, texts in (("qasm", self.qasm()), ("json", self.to_json()))
-            for number, text in enumerate(texts)
+            folder / f"circuit-{number:0{digits}}.{suffix}": content
+            for suffix, contents in forms.items()
+            for number, content in enumerate(contents)
         }
         files[folder / "summary.json"] = json.dumps(
             {"classes": self.classes} | self.summarise(shots).to_dict(), indent=2
@@ -133,29 +186,47 @@ class Export:
         folder.mkdir(parents=True, exist_ok=True)
         for path in earlier:
             path.unlink()
-        for path, text in files.items():
-            path.write_text(text, encoding="utf-8")
+        for path, content in files.items():
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
         return list(files)
 
-    def emulate(self, shots: int = _SHOTS, seed: int = 0, *, confidence: float = 0.95) -> Estimate:
+    def emulate(
+        self, shots: int = _SHOTS, seed: int = 0, *, noisy: bool | Noise = False, confidence: float = 0.95
+    ) -> Estimate:
         """Class probabilities with error bars, from the local emulator."""
-        return self.estimate(self.sample(shots, seed), confidence=confidence)
+        return self.estimate(self.sample(shots, seed, noisy=noisy), confidence=confidence)
 
-    def sample(self, shots: int = _SHOTS, seed: int = 0) -> list["BackendResult"]:
-        """Run each circuit on the local, noiseless emulator H2-1LE."""
+    def sample(self, shots: int = _SHOTS, seed: int = 0, *, noisy: bool | Noise = False) -> Sequence[Result]:
+        """Run each circuit on the local emulator, Selene, for results in the form that the device gives.
+
+        `noisy` is True for the device's published error rates, or a `Noise` with your own.
+        """
         check_shots(shots)
-        if find_spec("pytket_pecos") is None:
-            raise ImportError('The emulator needs PECOS: run pip install ".[emulator]" in a clone.')
-        if (qubits := max(size.qubits for size in self.sizes)) > _EMULATOR_QUBITS:
+        if not isinstance(noisy, Noise):
+            if noisy and self.device is None:
+                raise ValueError('A noisy run needs error rates. Export for a device such as "H2-1".')
+            noisy = Noise.of(self.device) if noisy and self.device else Noise()
+        if (qubits := max(size.qubits for size in self.sizes)) > LOCAL_QUBITS:
             raise ValueError(
-                f"The emulator takes up to {_EMULATOR_QUBITS} qubits; got {qubits}. "
+                f"The emulator takes up to {LOCAL_QUBITS} qubits; got {qubits}. "
                 "Export with qubit reuse, or use a shorter input."
             )
-        backend = offline_backend(LOCAL_EMULATOR)
-        native = self.circuits if self.compiled else backend.get_compiled_circuits(self.circuits, 1)
-        # The backend counts seeds up from circuit to circuit, so neighbouring seeds would share samples.
-        start = int(np.random.default_rng(seed).integers(2**31))
-        return backend.run_circuits(native, n_shots=int(shots), seed=start)
+        helios.require_guppy()
+        from . import emulator
+
+        if self._helios:
+            return emulator.sample_programs(self.steps, shots, seed, noisy, self.max_retries)
+        native = (
+            self.steps
+            if self.compiled
+            else [
+                compile_steps(
+                    lower(program, narrow_order(program)), reuse=True, feed_forward=False, level_2=False
+                )
+                for program in self.programs
+            ]
+        )
+        return emulator.sample_circuits(native, shots, seed, noisy)
 
     def submit(
         self, path: str | os.PathLike[str], *, shots: int, max_cost: float, project: str = "qtn"
@@ -165,18 +236,19 @@ class Export:
         `max_cost` caps the credits of all the circuits together. The job is recorded in the new file `path`,
         from which `qtn_circuits.hardware.fetch` gets the results at any later time.
         """
-        if self.device is None or self.device.endswith("LE"):
+        if self.device is None or (device := Device.named(self.device)).kind == "local":
             raise ValueError(f'Export for a remote device such as "H2-1" to submit; got {self.device!r}.')
         check_shots(shots)
-        if shots > MAX_SHOTS:
-            raise ValueError(f"A job allows {MAX_SHOTS:,} shots; got {shots:,}. Submit several jobs.")
+        prices = [size.credits(shots) for size in self._priced]
+        nexus.check_job(Path(path), shots, prices, max_cost)
         return nexus.submit(
-            self.circuits,
+            self.hugr() if device.helios else self.circuits,
             Path(path),
             classes=self.classes,
-            device=self.device,
+            device=device,
             shots=shots,
-            prices=[size.credits(shots) for size in self.sizes],
+            qubits=[size.qubits for size in self.sizes],
+            prices=prices,
             max_cost=max_cost,
             project=project,
         )
@@ -189,10 +261,13 @@ def export_programs(
     reuse: bool = True,
     device: str | None = None,
     feed_forward: bool = False,
+    retry: bool = True,
+    max_retries: int = MAX_RETRIES,
 ) -> Export:
     """One pytket circuit for each of an input's programs. No host is contacted.
 
-    A `device` or `feed_forward` has the circuits compiled to native gates.
+    A `device` or `feed_forward` has the circuits compiled to native gates. On Helios, with `retry`, a
+    postselected tree makes a failed subtree again within the shot, up to `max_retries` times in all.
     """
     if (counts := {program.n_classes for program in programs}) != {len(classes)}:
         raise ValueError(
@@ -201,13 +276,28 @@ def export_programs(
     if not all(np.isfinite(block.angles).all() for program in programs for block in program.blocks):
         raise ValueError("Some angles are not finite. Export a model whose training did not diverge.")
 
-    lowered = [lower(program, narrow_order(program) if reuse else program.blocks) for program in programs]
+    if not isinstance(max_retries, Integral) or not 0 <= max_retries <= _MOST_RETRIES:
+        raise ValueError(
+            f"max_retries must be a whole number from 0 to {_MOST_RETRIES:,}; got {max_retries!r}."
+        )
+    target = None if device is None else Device.named(device)
+    on_helios = target is not None and target.helios
+    if on_helios and feed_forward:
+        raise ValueError("Feed-forward is for H2. Export for Helios without it.")
+    retry = retry and on_helios and all(program.postselect and is_tree(program) for program in programs)
+
+    lowered = [
+        lower(program, narrow_order(program) if reuse or retry else program.blocks) for program in programs
+    ]
     placed = [place(steps, reuse=reuse) for steps in lowered]
-    if device is not None:
+    if target is not None:
         for steps in placed:
-            check_fits(steps, device, reuse=reuse)
+            _check_fits(steps, target, reuse=reuse)
     if compiled := device is not None or feed_forward:
-        placed = [compile_steps(steps, reuse=reuse, feed_forward=feed_forward) for steps in lowered]
+        placed = [
+            compile_steps(steps, reuse=reuse, feed_forward=feed_forward, level_2=not on_helios)
+            for steps in lowered
+        ]
     return Export(
         circuits=[to_pytket(steps) for steps in placed],
         steps=placed,
@@ -216,4 +306,14 @@ def export_programs(
         compiled=compiled,
         programs=tuple(programs),
         sizes=[Size.of(new, None if compiled else old) for new, old in zip(placed, lowered, strict=True)],
+        max_retries=int(max_retries) if retry else 0,
     )
+
+
+def _check_fits(steps: Sequence[Step], device: Device, *, reuse: bool) -> None:
+    device.check_width(len(used_qubits(steps)), reuse=reuse)
+    if not device.helios and (count := len(registers(steps))) > MAX_REGISTERS:
+        raise ValueError(
+            f"The circuit needs {count} classical registers; {device.name} has {MAX_REGISTERS}. "
+            "Use a shorter input, or the discard effect."
+        )

@@ -23,7 +23,9 @@ def to_qasm(steps: Sequence[Step]) -> str:
     lines += [f"creg {name}[{size}];" for name, size in sorted(registers(steps).items())]
     for kind, qubits, angles, bit in steps:
         line = _QASM_NAMES.get(kind, kind.name.lower())
-        if angles:
+        if kind == OpType.ZZPhase:  # the machines take (-pi, pi], and a whole turn is only a phase
+            line += f"({1 - (1 - angles[0]) % 2:.16f}*pi)"
+        elif angles:
             line += "(" + ",".join(f"{angle % 4:.16f}*pi" for angle in angles) + ")"
         line += " " + ",".join(f"q[{numbers[qubit]}]" for qubit in qubits)
         if bit:

@@ -1,15 +1,18 @@
-"""Compilation to PhasedX, Rz and ZZPhase, the gates of every H-series device."""
+"""Compilation to PhasedX, Rz and ZZPhase, the gates of every Quantinuum machine."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pytket.circuit import Op, OpType
 
-from .devices import offline_backend
 from .pairs import NO_ANGLE, simplify_pairs
 from .steps import FEED, Step, address, from_pytket, place, to_pytket, used_qubits
+
+if TYPE_CHECKING:
+    from pytket.extensions.quantinuum import QuantinuumBackend
 
 # The gates that turn X, Y and Z into Z: a TK2 gate is a ZZPhase in each of these bases.
 _BASES = np.array([[1, 1], [1, -1]]) / math.sqrt(2), np.array([[1, -1j], [1, 1j]]) / math.sqrt(2), np.eye(2)
@@ -17,15 +20,25 @@ _BASES = np.array([[1, 1], [1, -1]]) / math.sqrt(2), np.array([[1, -1j], [1, 1j]
 _ROUNDED_AWAY = 1e-5
 
 
-def compile_steps(steps: Sequence[Step], *, reuse: bool, feed_forward: bool) -> list[Step]:
+def offline_backend() -> "QuantinuumBackend":
+    """pytket's compiler for H2, with a handler that contacts no host."""
+    from pytket.extensions.quantinuum import QuantinuumAPIOffline, QuantinuumBackend
+
+    return QuantinuumBackend("H2-1", api_handler=QuantinuumAPIOffline())  # type: ignore[arg-type]
+
+
+def compile_steps(steps: Sequence[Step], *, reuse: bool, feed_forward: bool, level_2: bool) -> list[Step]:
     """A program's steps in native gates, placed on a device's qubits.
 
     pytket's level 2 looks beyond pairs of qubits, so its circuit is taken where it saves more than rounding.
+    It may interleave subtrees, which retries must keep apart.
     """
     by_pairs = place(list(_rebase(simplify_pairs(steps))), reuse=reuse)
-    circuit = offline_backend("H2-1").get_compiled_circuit(to_pytket(place(steps, reuse=reuse)), 2)
-    by_pytket = from_pytket(circuit, range(circuit.n_qubits))
-    ours, theirs = (_drop_unseen(native, feed_forward=feed_forward) for native in (by_pairs, by_pytket))
+    ours = _drop_unseen(by_pairs, feed_forward=feed_forward)
+    if not level_2:
+        return ours
+    circuit = offline_backend().get_compiled_circuit(to_pytket(place(steps, reuse=reuse)), 2)
+    theirs = _drop_unseen(from_pytket(circuit, range(circuit.n_qubits)), feed_forward=feed_forward)
     return theirs if _gate_counts(theirs, 0) < _gate_counts(ours, _ROUNDED_AWAY) else ours
 
 

@@ -24,6 +24,11 @@ def narrow_order(program: Program) -> list[Block]:
     return [program.blocks[node] for node in best]
 
 
+def is_tree(program: Program) -> bool:
+    """Whether each block hands its qubits to one other at most, so that a failure spoils only a subtree."""
+    return all(len(outputs) <= 1 for outputs in _Graph(program).outputs)
+
+
 class _Graph:
     """Which blocks wait for which, and how many qubits each takes fresh and drops."""
 

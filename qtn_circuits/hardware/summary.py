@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +12,13 @@ from jaxtyping import Float
 from pytket.circuit import OpType
 from scipy.special import logsumexp
 
-from .devices import MAX_SHOTS
+from . import devices
+from .devices import MAX_SHOTS, check_shots
 from .pairs import split_into_runs
 from .steps import Address, Step, used_qubits
 
 _MOST_SHOTS_COUNTED = 1e15  # Beyond this a float no longer holds a whole number safely.
+_REJECTED = "Postselection rejects shots: train for the device, with --hardware, or use the discard effect."
 
 
 class Size(NamedTuple):
@@ -27,7 +28,7 @@ class Size(NamedTuple):
     gates: int
     two_qubit_gates: int
     depth: int
-    weight: int
+    weight: float
 
     @classmethod
     def of(cls, placed: Sequence[Step], uncompiled: Sequence[Step] | None) -> "Size":
@@ -45,12 +46,12 @@ class Size(NamedTuple):
             gates=len(placed) - readings,
             two_qubit_gates=sum(len(step.qubits) == 2 for step in placed),
             depth=_depth(placed),
-            weight=turning + 10 * entangling + 5 * (qubits + readings),
+            weight=devices.weight(turning, entangling, qubits + readings),
         )
 
     def credits(self, shots: int) -> float:
         """The price in Quantinuum's hardware credits (HQC)."""
-        return 5 + shots * self.weight / 5000
+        return devices.credits(shots, self.weight)
 
 
 def _depth(steps: Sequence[Step]) -> int:
@@ -67,7 +68,8 @@ class Summary:
 
     Gates and credits are totals over the circuits; qubits, depth and success are those of the worst one.
     `shots_needed` bring every class's standard error down to `error`. They are None above 1e15, and
-    `success_probability` underflows to 0, where their logarithms still hold.
+    `success_probability` underflows to 0, where their logarithms still hold. Where shots retry,
+    `retries` is their mean in a shot of the worst circuit, and credits and success allow for them.
     """
 
     device: str | None
@@ -85,6 +87,7 @@ class Summary:
     shots_needed: int | None
     log_shots_needed: float
     note: str | None
+    retries: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON data."""
@@ -100,6 +103,7 @@ class Summary:
             "Qubits": f"{self.qubits:,}",
             "Gates": f"{self.gates:,}, of which {self.two_qubit_gates:,} on two qubits",
             "Depth": f"{self.depth:,}",
+            "Retries": None if self.retries is None else f"{self.retries:,.1f} in a shot, on average",
             "Credits": f"{self.credits:,.1f} HQC for {self.shots:,} shots{each}{caveat}",
             "Success probability": _from_log(self.log_success),
             "Shots needed": f"{needed}{each} for a standard error of {self.error:g}",
@@ -117,11 +121,6 @@ def _from_log(log: float) -> str:
     return f"{Decimal(log).exp():.3g}"
 
 
-def check_shots(shots: int) -> None:
-    if not isinstance(shots, Integral) or shots < 1:
-        raise ValueError(f"shots must be a whole number from 1 up; got {shots!r}.")
-
-
 def summarise(
     sizes: Sequence[Size],
     exact: Float[np.ndarray, "circuits classes"],
@@ -130,6 +129,7 @@ def summarise(
     device: str | None,
     compiled: bool,
     postselect: bool,
+    retries: float | None,
     shots: int,
     error: float,
 ) -> Summary:
@@ -140,11 +140,8 @@ def summarise(
     needed = math.ceil(round(math.exp(log_needed), 6)) if log_needed < math.log(_MOST_SHOTS_COUNTED) else None
     note = None
     if needed is None or needed > MAX_SHOTS:
-        note = f"A job allows only {MAX_SHOTS:,} shots. " + (
-            'Postselection rejects shots: a model trained with effect="discard" has no checks to fail.'
-            if postselect
-            else "Accept a larger error, or run several jobs."
-        )
+        remedy = _REJECTED if postselect else "Accept a larger error, or run several jobs."
+        note = f"A job allows only {MAX_SHOTS:,} shots. {remedy}"
     return Summary(
         device=device,
         circuits=len(sizes),
@@ -161,6 +158,7 @@ def summarise(
         shots_needed=needed,
         log_shots_needed=log_needed,
         note=note,
+        retries=retries,
     )
 
 

@@ -29,7 +29,6 @@ def test_a_text_becomes_files_that_are_replaced_only_when_asked(cli, here):
 
 
 def test_emulated_samples_match_the_model(cli, here):
-    pytest.importorskip("pytket_pecos")
     command = "export", "model.safetensors", "--file", "inputs.txt", "--emulate", "--out", "out"
     rows = cli.json(*command)
     exact = [row["probabilities"] for row in cli.json("predict", "model.safetensors", "inputs.txt")]

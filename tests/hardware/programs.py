@@ -151,6 +151,13 @@ def assert_right(exported, probabilities, success):
         np.testing.assert_allclose([chance for _, chance in got], success, rtol=1e-6)
 
 
+def assert_sampled(estimate, probabilities, success):
+    """The classes, and the share of shots that count, lie within four standard errors."""
+    assert (abs(estimate.probabilities - probabilities) < 4 * estimate.standard_errors).all()
+    spread = np.sqrt(abs(success * (1 - success)) / estimate.shots)
+    assert abs(estimate.shots_kept / estimate.shots - success) <= 4 * spread + 1e-6
+
+
 def impossible():
     flip = Block(Circuit(2, [Gate("X", 1)]), np.zeros(0), (0, 1), (1,))
     return Program((flip,), (0,), True, 2)

@@ -1,13 +1,16 @@
 import json
+import re
 import socket
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 from pytket.circuit import OpType
 
 from qtn_circuits import IQP, Ansatz, Ansatz9, Ansatz14, Gate, Sim14, Sim15
-from qtn_circuits.hardware import export_programs
-from qtn_circuits.hardware.devices import offline_backend
+from qtn_circuits.hardware import Noise, export_programs
+from qtn_circuits.hardware.devices import Device
+from qtn_circuits.hardware.native import offline_backend
 from tests.hardware import programs
 from tests.hardware.programs import assert_right, export
 
@@ -60,13 +63,13 @@ CASES = {
 
 def check_every_form(program):
     expected = programs.simulate(program)
-    plain, compiled = export(program), export(program, device="H1-1")
+    plain, compiled = export(program), export(program, device="H2-1")
     np.testing.assert_allclose(
         [*plain.probabilities, np.exp(plain.log_success[0])], np.hstack(expected), atol=1e-12
     )
     assert_right(plain, *expected)
     assert_right(compiled, *expected)
-    backend = offline_backend("H1-1")
+    backend = offline_backend()
     assert backend.valid_circuit(compiled.circuits[0])
     assert compiled.summary.qubits <= plain.summary.qubits
     assert (
@@ -111,22 +114,42 @@ def test_export_and_compilation_open_no_socket(monkeypatch, tmp_path):
 
 def test_a_wide_circuit_is_refused_before_compiling(monkeypatch):
     monkeypatch.delattr("qtn_circuits.hardware.export.compile_steps")
-    with pytest.raises(ValueError, match=r"needs 21 qubits; H1-1 has 20\. Turn on qubit reuse"):
-        export(programs.path(21), device="H1-1", reuse=False)
-    with pytest.raises(ValueError, match=r"needs 22 qubits; H1-1E has 20\. Use a shorter"):
-        export(programs.ctn(64, q=2), device="H1-1E")
+    with pytest.raises(ValueError, match=r"needs 57 qubits; H2-1 has 56\. Turn on qubit reuse"):
+        export(programs.path(57), device="H2-1", reuse=False)
+    with pytest.raises(ValueError, match=r"needs 33 qubits; H2-1E has 32\. Use a shorter"):
+        export(programs.ctn(64, q=3), device="H2-1E")
 
 
 def test_too_many_registers_are_refused(monkeypatch):
-    monkeypatch.setitem(offline_backend("H1-1").api_handler.machine_list[0], "n_classical_registers", 2)
-    with pytest.raises(ValueError, match="needs 3 classical registers; H1-1 has 2"):
-        export(programs.path(40, postselect=True), device="H1-1")
+    monkeypatch.setattr("qtn_circuits.hardware.export.MAX_REGISTERS", 2)
+    with pytest.raises(ValueError, match="needs 3 classical registers; H2-1 has 2"):
+        export(programs.path(40, postselect=True), device="H2-1")
+
+
+def test_error_rates_are_those_that_pytket_ships():
+    for machine in offline_backend().api_handler.machine_list[1:]:
+        specs, device = machine["noise_specs"], Device.named(machine["name"])
+        reading = (specs["spam_error"]["p_meas_0"] + specs["spam_error"]["p_meas_1"]) / 2
+        published = specs["1q_gate_error"]["p1"], specs["2q_gate_error"]["p2"], reading
+        assert astuple(Noise.of(machine["emulator"])) == astuple(device.noise) == pytest.approx(published)
+        assert device.qubits == machine["n_qubits"]
+
+
+def test_qasm_keeps_rzz_in_its_native_range():
+    for device in (None, "H2-1"):
+        (text,) = export(programs.ctn(4, ansatz=EveryGate()), device=device).qasm()
+        angles = [float(angle) for angle in re.findall(r"RZZ\((.*)\*pi\)", text)]
+        assert min(angles) > -1 and max(angles) <= 1
 
 
 def test_bad_arguments_are_named():
     program = programs.path(2)
-    with pytest.raises(ValueError, match=r"Unknown device 'H9'\. Choose from H1-1, H2-1"):
+    with pytest.raises(ValueError, match=r"Unknown device 'H9'\. Choose from H2-1, H2-2, Helios-1"):
         export(program, device="H9")
+    with pytest.raises(ValueError, match="H1-1 was retired"):
+        export(program, device="H1-1")
+    with pytest.raises(ValueError, match="rate two_qubit to lie from 0 to 1"):
+        Noise(two_qubit=float("nan"))
     with pytest.raises(ValueError, match="No shot of this input can count"):
         export(programs.impossible()).summarise()
     with pytest.raises(ValueError, match="angles are not finite"):

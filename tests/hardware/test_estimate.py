@@ -1,5 +1,4 @@
 import json
-import sys
 from collections import Counter
 
 import numpy as np
@@ -58,36 +57,6 @@ def test_unusable_results_are_named():
         exported.estimate([result({"0": 1})] * 2)
     with pytest.raises(ValueError, match="register 'label'"):
         exported.estimate(result({"0": 1}, [("c", 0)]))
-
-
-@pytest.mark.parametrize(
-    ("settings", "options"),
-    [
-        ({"postselect": True, "n_classes": 3, "seed": 1}, {}),
-        ({"seed": 2}, {"device": "H2-1", "feed_forward": True}),
-    ],
-)
-def test_the_emulator_agrees_within_shot_noise(settings, options):
-    pytest.importorskip("pytket_pecos")
-    exported = export(programs.path(3, **settings), programs.tree([1, 0], **settings), **options)
-    estimate = exported.emulate(600, seed=0, confidence=0.999)
-    assert (abs(estimate.probabilities - exported.probabilities) < 4 * estimate.standard_errors).all()
-    assert estimate.shots_kept / 1200 == pytest.approx(np.exp(exported.log_success).mean(), abs=0.05)
-
-
-def test_the_seed_decides_the_emulators_counts():
-    pytest.importorskip("pytket_pecos")
-    exported = export(programs.path(2, n_classes=4))
-    first, again, other = (exported.emulate(60, seed).to_dict() for seed in (0, 0, 1))
-    assert first == again != other
-
-
-def test_the_emulator_refuses_what_it_cannot_run(monkeypatch):
-    with pytest.raises(ValueError, match="up to 26 qubits; got 30"):
-        export(programs.path(30), reuse=False).emulate()
-    monkeypatch.setitem(sys.modules, "pytket_pecos", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[emulator\]"'):
-        export(programs.path(2)).emulate()
 
 
 def test_the_plot_shows_the_values_and_keeps_class_names_as_text(tmp_path):

@@ -34,7 +34,6 @@ def test_it_equals_autodiff(case):
 
 
 def test_the_emulator_gives_it_within_shot_noise():
-    pytest.importorskip("pytket_pecos")
     model, seeds = sequence_model("uTTN", "discard"), itertools.count()
 
     def run(programs):
