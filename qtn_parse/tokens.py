@@ -10,11 +10,10 @@ import regex
 UNITS = ("word", "char", "kmer")
 
 # The first alternative that fits wins. Here \w includes combining marks, and \X is one visible character.
-_WORD = regex.compile(
-    r"""
-      https?://[^<>"]*[\w/]
+_WORD = r"""
+      https?://[^<>"]*(?:\w|/)
     | (?:\pL\.){2,8}+(?!\w) | ^\p{Lu}\.$                  # U.S. and initials
-    | (?:(?i:mrs?|ms|dr|st|jr|inc|corp|co|ltd|bros|gov|sen|rep|gen|prof|mt)|vs)\.(?![.\w])
+    | (?:(?i:mrs?|ms|dr|st|jr|inc|corp|co|ltd|bros|gov|sen|rep|gen|prof|mt)|vs)\.(?!\.|\w)
     | (?i:n['\u2019]t|['\u2019](?:[smdt]|re|ve|ll|em))(?!\w)
     | \w+(?=(?i:n['\u2019]t)(?!\w))                       # the do of don't
     | \w++(?:(?:
@@ -23,12 +22,28 @@ _WORD = regex.compile(
         | (?<=\pL)-(?=\d)                                 # F-16
         | ['\u2019](?!(?i:[smd]|re|ve|ll)(?!\w))          # o'clock
       )\w++)*+
-    | <br\b/?>? | /> | \.{2,} | -{2,} | `` | ''
+    | <br\b/?>? | /> | \.{2,} | -{2,} | `` | \'\'
     | \p{RI}{2}(?=\p{RI})                                 # a flag: \X would recount all before it
     | \X
-    """,
-    regex.VERBOSE,
-)
+"""
+# Rules 2 differ in three ways. Scripts that are written without spaces are no part of a word, so they fall to
+# \X. More marks count as apostrophes. A word that lost its last vowel to the next one is a token.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Javanese}\p{Balinese}\p{lb=SA}\u30fc\uff70"
+_APOSTROPHES = "\u2019\u2018\u02bc\u00b4\uff07"
+_ELIDED = r"""
+      (?i: (?!aujourd) \p{Latin}{0,12} (?:[b-df-hj-np-tv-xz]|qu) ['\u2019]     # l'acqua, dov'è, qu'il
+           (?=[aeiouhyà-æè-ïò-öù-üœ\d]) (?!em(?!\w))
+         | ^ (?:[cdjlmnt]|qu) ['\u2019] $ )                                    # the same, already split
+    |
+"""
+_WORDS = {
+    1: regex.compile(_WORD, regex.VERBOSE),
+    2: regex.compile(
+        (_ELIDED + _WORD).replace(r"\u2019", _APOSTROPHES).replace(r"\w", rf"[^\W\u02bc{_UNSPACED}]"),
+        regex.VERBOSE,
+    ),
+}
+_PLAIN_QUOTES = str.maketrans(dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys("\u201c\u201d\u201e", '"'))
 _MANY_MARKS = regex.compile(r"(\pM{256})")
 
 
@@ -37,11 +52,6 @@ def composed(text: str) -> str:
     if text.isascii():
         return text
     return "".join(unicodedata.normalize("NFC", part) for part in _MANY_MARKS.split(text))
-
-
-def split_run(run: str) -> list[str]:
-    """The words of a run without white space."""
-    return [run] if run.isascii() and run.isalnum() else _WORD.findall(run)
 
 
 @dataclass(frozen=True)
@@ -90,7 +100,7 @@ class Tokenizer:
     def split(self, text: str) -> list[str]:
         """The pieces of a text, in order. Only a blank text has none."""
         if self.unit == "word":
-            return list(chain.from_iterable(map(split_run, text.split())))
+            return list(chain.from_iterable(map(self._split_run, text.split())))
         text = "".join(text.upper().split()) if self.sequence else " ".join(text.split())
         text = composed(text)
         if self.unit == "char" or not text:
@@ -98,8 +108,10 @@ class Tokenizer:
         return [text[i : i + self.k] for i in range(max(1, len(text) - self.k + 1))]
 
     def normalise(self, token: str) -> str:
-        """A piece or a tree's leaf as the vocabulary holds it: composed (NFC), and cased as set."""
+        """A piece or a tree's leaf as the vocabulary holds it: composed (NFC), with plain quotes."""
         token = composed(token.upper() if self.sequence else token)
+        if self.rules > 1 and not token.isascii():
+            token = token.translate(_PLAIN_QUOTES)
         if self.lemmas and token.strip():
             import simplemma
 
@@ -116,3 +128,6 @@ class Tokenizer:
             return ()
         forms = dict.fromkeys((token.lower(), token.capitalize(), token.upper()))
         return tuple(form for form in forms if form != token)
+
+    def _split_run(self, run: str) -> list[str]:
+        return [run] if run.isascii() and run.isalnum() else _WORDS[self.rules].findall(run)

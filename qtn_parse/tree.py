@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import nltk
 
 MAX_NODES = 2_000_000
 
+# nltk's own reader is slower, stops at a depth of 500 and cuts a leaf at a no-break space.
 # An opening bracket with its label, a closing bracket, or a leaf. A no-break space does not end a leaf.
 _PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
 
@@ -50,6 +54,15 @@ class Tree:
         if _is_nltk(source):
             return _assemble(_nltk_pieces(source))
         raise ValueError(f"expected a tree as a bracket string or an nltk.Tree, got {type(source).__name__}")
+
+    def to_nltk(self) -> "nltk.Tree":
+        """The `nltk.Tree` that `Tree.read` turns back into this tree. A lone word gets the label L."""
+        import nltk
+
+        nodes: list[Any] = list(self.leaves)
+        for (left, right), label in zip(self.merges, self.labels, strict=True):
+            nodes.append(nltk.Tree(label, [nodes[left], nodes[right]]))
+        return nodes[-1] if self.merges else nltk.Tree("L", nodes)
 
     def brackets(self) -> str:
         """The bracket string that `Tree.read` turns back into this tree."""

@@ -3,20 +3,18 @@
 import functools
 import itertools
 import re
-import struct
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Int
 
-from qtn_parse.tokens import Tokenizer, split_run
+from qtn_parse.tokens import Tokenizer
 
 from .dataset import Dataset
+from .runs import number_items, number_runs, spans
 
 PAD, UNKNOWN = "<pad>", "<unk>"
-_NUMBER = struct.Struct("=i")
 _RESERVED = re.compile(rf"\\*({PAD}|{UNKNOWN})")
 
 
@@ -33,10 +31,15 @@ class Tokens(NamedTuple):
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]]) -> Self:
         """Number the keys of each row. A row may be empty."""
-        keys: dict[str, int] = defaultdict(itertools.count().__next__)
-        numbered = [list(map(keys.__getitem__, row)) for row in rows]
-        numbers = np.fromiter(itertools.chain.from_iterable(numbered), np.int32)
-        return cls(list(keys), numbers, np.fromiter(map(len, numbered), int))
+        lengths: list[int] = []
+
+        def measured(row: Iterable[str]) -> Collection[str]:
+            row = tuple(row)
+            lengths.append(len(row))
+            return row
+
+        keys, numbers = number_items(itertools.chain.from_iterable(map(measured, rows)))
+        return cls(keys, numbers, np.array(lengths, int))
 
     def lists(self) -> Iterable[list[str]]:
         """Each example's keys."""
@@ -56,22 +59,29 @@ def tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
 
 
 def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
-    """Numbers travel as packed bytes, so that a cached piece or run costs no Python code at all."""
-    keys: dict[str, int] = {}
+    """The tokenizer sees each distinct piece once, and NumPy spreads its answers over the rows."""
 
     @functools.cache
-    def piece(text: str) -> bytes:
-        return _NUMBER.pack(keys.setdefault(word_key(tokenizer.normalise(text)), len(keys)))
+    def key(piece: str) -> str:
+        return word_key(tokenizer.normalise(piece))
 
-    @functools.cache
-    def run(text: str) -> bytes:
-        return b"".join(map(piece, split_run(text)))
+    if from_trees or tokenizer.unit != "word":
+        rows = (tree.leaves for tree in data.trees or ()) if from_trees else map(tokenizer.split, data.texts)
+        pieces = Tokens.of(rows)
+        keys, numbers = number_items(map(key, pieces.keys))
+        return Tokens(keys, numbers[pieces.numbers], pieces.lengths)
 
-    if from_trees:
-        rows = [b"".join(map(piece, tree.leaves)) for tree in data.trees or ()]
-    elif tokenizer.unit == "word":  # No word crosses white space.
-        rows = [b"".join(map(run, text.split())) for text in data.texts]
-    else:
-        rows = [b"".join(map(piece, tokenizer.split(text))) for text in data.texts]
-    lengths = np.array([len(row) // _NUMBER.size for row in rows], int)
-    return Tokens(list(keys), np.frombuffer(bytearray().join(rows), np.int32), lengths)
+    # No word crosses a space, and most runs between spaces are one plain word that is its own key.
+    runs, uses, lengths = number_runs(data.texts)
+    plain = np.fromiter(map(str.isalnum, runs), bool) & np.fromiter(map(str.isascii, runs), bool)
+    others = np.flatnonzero(~plain | tokenizer.lemmas | tokenizer.sequence)
+    cut = [list(map(key, tokenizer.split(runs[i]))) for i in others.tolist()]
+    sizes = np.ones(len(runs), int)
+    sizes[others] = list(map(len, cut))
+    starts = sizes.cumsum() - sizes
+    words = np.fromiter(map(str.lower, runs) if tokenizer.lower else runs, object).repeat(sizes)
+    words[spans(starts[others], sizes[others])] = np.fromiter(itertools.chain.from_iterable(cut), object)
+    keys, numbers = number_items(words.tolist())
+    counts = sizes.take(uses)
+    lengths = np.add.reduceat(counts, lengths.cumsum() - lengths, dtype=int)
+    return Tokens(keys, numbers.take(spans(starts.take(uses), counts)), lengths)
