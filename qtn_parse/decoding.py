@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Iterator
 from io import BufferedReader
@@ -12,9 +11,9 @@ from pathlib import Path
 
 MAX_BYTES = 2**30
 MAX_LINES = 20_000_000
+MAX_LINE = 50_000_000
 
-# Short files hold too little to tell one legacy code page from another, so only the commonest is a candidate.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_CHUNK = 2**20
 _LINE = re.compile(r".+\n?|\n")
 
 
@@ -32,10 +31,41 @@ def open_bytes(path: Path) -> Iterator[BufferedReader | gzip.GzipFile]:
         raise ValueError(f"{path}: {error.strerror}") from None
 
 
+def read_bytes(path: Path, max_bytes: int | None = None, *, lines: bool = False) -> bytes:
+    """A plain or gzipped file's content. It is measured first, with its `lines` if asked, piece by piece."""
+    limit = max_bytes or MAX_BYTES
+    size = feeds = returns = unbroken = 0
+    with open_bytes(path) as file:
+        while chunk := file.read(min(_CHUNK, MAX_LINE)):
+            if (size := size + len(chunk)) > limit:
+                raise ValueError(f"{path} holds over {limit:,} bytes, the limit; split it")
+            if not lines:
+                continue
+            if b"\n" in chunk or b"\r" in chunk:
+                feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+                unbroken = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            elif (unbroken := unbroken + len(chunk)) > MAX_LINE and ".json" not in path.suffixes:
+                line = max(feeds, returns) + 1
+                raise ValueError(f"{path}, line {line}: it has over {MAX_LINE:,} bytes, the limit; split it")
+            if max(feeds, returns) > MAX_LINES:
+                raise ValueError(f"{path} has over {MAX_LINES:,} lines, the limit; split it")
+        file.seek(0)
+        return file.read(size)
+
+
 def read_text(path: Path, encoding: str | None = None, max_bytes: int | None = None) -> str:
     """The text of a plain or gzipped file, with every line ending as a line feed."""
-    data = _read_bytes(path, max_bytes or MAX_BYTES)
-    name = encoding or _detect(data)
+    return decode(path, encoding, max_bytes)[0]
+
+
+def decode(path: Path, encoding: str | None = None, max_bytes: int | None = None) -> tuple[str, str]:
+    """As `read_text`, with the name of the encoding that was given or found."""
+    import chardet
+
+    data = read_bytes(path, max_bytes, lines=True)
+    name = (
+        encoding or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"] or "utf-8"
+    )
     try:
         text = data.decode(name)
     except LookupError:
@@ -46,20 +76,10 @@ def read_text(path: Path, encoding: str | None = None, max_bytes: int | None = N
             f"{path}, line {line}: this is not {name} text; save it as UTF-8 or set --encoding"
         ) from None
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_LINES:
-        raise ValueError(f"{path} has over {MAX_LINES:,} lines, the limit; split it")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"{path}, line {line}: expected text, got a NUL byte; save the file as UTF-8 text")
-    if name == "cp1252" and not encoding and (accent := re.search(r"[^\0-\x7f]", text)):
-        sample = text[max(0, accent.start() - 15) : accent.end() + 15]
-        warnings.warn(
-            f"{path} is not UTF-8 and was read as Windows-1252: if {sample!r} looks wrong, "
-            "save it as UTF-8 or set --encoding",
-            UnicodeWarning,
-            stacklevel=3,
-        )
-    return text
+    return text, name
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -67,18 +87,8 @@ def lines_of(text: str) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text))
 
 
-def _detect(data: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    return found["encoding"] or "utf-8"
-
-
-def _read_bytes(path: Path, limit: int) -> bytes:
-    with open_bytes(path) as file:
-        # Seeking measures packed data without holding it.
-        size = file.seek(limit + 1) if isinstance(file, gzip.GzipFile) else path.stat().st_size
-        if size > limit:
-            raise ValueError(f"{path} holds over {limit:,} bytes of text, the limit; split it")
-        file.seek(0)
-        return file.read()
+def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped, each with its number."""
+    for number, line in enumerate(lines_of(text), 1):
+        if line := line.lstrip("\ufeff").strip():
+            yield number, line

@@ -14,14 +14,18 @@ from qtn.data.features import Features, read_features
 from qtn.data.labels import (
     Label,
     Labels,
+    Spellings,
     are_continuous,
-    label_key,
+    match_classes,
     read_label_sets,
     read_labels,
     read_nested,
     read_numbers,
+    unify_spellings,
 )
+from qtn.data.summary import describe
 from qtn.data.syntax import Syntax, read_syntax, roots_are_classes, separate_classes
+from qtn.data.units import are_sequences, are_unbroken
 from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.tokens import Tokenizer
 from qtn_parse.tree import Tree
@@ -30,6 +34,7 @@ MAX_CHARACTERS = 10_000_000
 
 _SENTENCE_COLUMNS = ("texts", "trees", "derivations", "diagrams")
 _COLUMNS = (*_SENTENCE_COLUMNS, "labels", "lines", "node_labels", "features", "questions")
+_ALL_COLUMNS = (*_COLUMNS, "files", "written_labels")
 # What a new value of each column makes stale, unless that is given too.
 _STALE = {
     "texts": ("diagrams",),
@@ -46,6 +51,7 @@ class Dataset:
     their leaves serve. For sentence pairs give 2-tuples as texts, trees and diagrams; the second sentences
     go to `second`. `unit="char"` marks sequences such as DNA. `source` and `lines` say where rows came from.
 
+    `texts` may also be a data frame, which reads as its file would.
     `features` are rows of numbers in place of texts. A label is a class, a number or a list of classes.
     `node_labels` give each row a label or None for each node of its tree, as `Tree` numbers them. Trees whose
     roots are numbers, such as "(3 (2 a) (4 gem))", supply both `labels` and `node_labels`.
@@ -68,6 +74,10 @@ class Dataset:
     lines: tuple[int, ...] = ()
     node_labels: tuple[tuple[Label | None, ...], ...] | None = None
     features: Features | None = None
+    label_spellings: Spellings = None
+    written_labels: Labels | None = None  # As `labels`, but each as its row spelled it.
+    files: tuple[str, ...] | None = None  # Each row's own file, if `source` is a folder.
+    taken: str | None = None  # Which columns were read, in words.
     questions: tuple[str, ...] | None = None  # about the texts, for `TextCircuit`
 
     def __init__(
@@ -85,7 +95,18 @@ class Dataset:
         second: "Dataset | None" = None,
         source: str | None = None,
         lines: Iterable[int] | None = None,
+        label_spellings: Spellings = None,
+        taken: str | None = None,
     ) -> None:
+        if hasattr(texts, "columns"):
+            from qtn.data.coercion import as_dataset
+
+            frame = as_dataset(
+                texts, labelled=None if labels is None else False, label_spellings=label_spellings
+            )
+            beside = {"labels": labels, "trees": trees, "derivations": derivations, "unit": unit}
+            self._set(**vars(frame.replace(**{name: x for name, x in beside.items() if x is not None})))
+            return
         given = zip(
             _COLUMNS,
             (texts, trees, derivations, diagrams, labels, lines, node_labels, features, questions),
@@ -103,7 +124,11 @@ class Dataset:
             columns |= {name: first for name, (first, _) in halves.items()}
             others: dict[str, Any] = {"texts": None} | {name: other for name, (_, other) in halves.items()}
             second = Dataset(**others, unit=unit, source=source, lines=self.lines)
-        self._fill({**columns, "unit": unit, "second": second})
+        self._fill(
+            {**columns, "unit": unit, "second": second, "label_spellings": label_spellings, "taken": taken}
+        )
+        if unit is None and texts is not None and self.trees is None and are_sequences(self.texts):
+            self._set(unit="char")
         if labels is None and node_labels is None and second is None and self.node_labels is not None:
             roots = [nodes[-1] for nodes in self.node_labels]
             self._set(labels=None if None in roots else tuple(roots))
@@ -134,7 +159,7 @@ class Dataset:
         else:
             rows = array.tolist()
         part = copy.copy(self)
-        for name in _COLUMNS:
+        for name in _ALL_COLUMNS:
             if (column := getattr(self, name)) is not None:
                 part._set(
                     **{
@@ -155,7 +180,7 @@ class Dataset:
         if unknown := fields.keys() - {field.name for field in dataclasses.fields(self)}:
             raise TypeError(f"Dataset has no field {min(unknown)!r}")
         stale: dict[str, None] = {}
-        for name in _COLUMNS:
+        for name in _ALL_COLUMNS:
             if fields.get(name) is not None:
                 fields[name] = _column(name, fields[name])
                 stale |= dict.fromkeys(_STALE.get(name, ()))
@@ -174,11 +199,22 @@ class Dataset:
 
     def where(self, index: int) -> str:
         """Where a row came from, for error messages: "train.csv, line 12" or "row 12", counted from 1."""
-        return f"{self.source}, line {self.lines[index]}" if self.source else f"row {self.lines[index]}"
+        source = self.files[index] if self.files else self.source
+        return f"{source}, line {self.lines[index]}" if source else f"row {self.lines[index]}"
+
+    def describe(self, tokenizer: Tokenizer | None = None) -> str:
+        """One line that says what was read: the rows, the columns taken, the tokens and the classes.
+
+        >>> Dataset(["fine film", "dull plot"], labels=["pos", "neg"]).describe()
+        "2 rows; words as tokens; 2 classes: 'neg' (1), 'pos' (1)"
+        """
+        return describe(self, self.tokenizer(tokenizer))
 
     def tokenizer(self, base: Tokenizer | None = None) -> Tokenizer:
         """The default tokenizer for this data, or else `base`, set to ignore case if these are sequences."""
-        base = base or Tokenizer(self.unit or "word")
+        base = base or Tokenizer(
+            "char" if self.unit or (self.trees is None and are_unbroken(self.texts)) else "word"
+        )
         return dataclasses.replace(base, sequence=True) if self.unit == "char" else base
 
     @property
@@ -197,13 +233,15 @@ class Dataset:
 
     def label_sets(self) -> tuple[tuple[Label, ...], ...]:
         """Each row's labels, where a row may have several or none. Text is split at `,`, `;` and `|`."""
-        return read_label_sets(self._required_labels(), self.where)
+        return read_label_sets(
+            self.written_labels or self._required_labels(), self.where, self.label_spellings
+        )
 
     def label_indices(self, classes: Sequence[Label]) -> NDArray[np.int32]:
         """Each row's position in `classes`, whichever way either side spells a class."""
         labels = self._single_labels()
-        positions = {label_key(name): i for i, name in enumerate(classes)}
-        found = {label: positions.get(label_key(label)) for label in dict.fromkeys(labels)}
+        labels = self.written_labels or labels  # The classes may tell apart what these few rows merged.
+        found = match_classes(labels, classes)
         for label, position in found.items():
             if position is None:
                 known = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
@@ -252,11 +290,13 @@ class Dataset:
 
     def _fill(self, fields: dict[str, Any]) -> None:
         """Check and store fields, on a data set that nobody else holds yet."""
-        for name in (*_COLUMNS, "second"):
+        for name in (*_ALL_COLUMNS, "second"):
             if fields.get(name) is not None and len(fields[name]) != len(self):
                 raise ValueError(f"expected {len(self)} {name}, one for each row, got {len(fields[name])}")
         if fields.get("unit") not in (None, "char"):
             raise ValueError(f"expected 'char' or None as the unit, got {fields['unit']!r}")
+        if fields.get("label_spellings") not in (None, "keep", "merge"):
+            raise ValueError(f"expected keep or merge for label spellings, got {fields['label_spellings']!r}")
         self._set(**fields)
         if fields.get("features") is not None:
             features = read_features(fields["features"], self.where)
@@ -266,7 +306,12 @@ class Dataset:
         if "texts" in fields:
             self._set(texts=tuple(self._read_text(text, i) for i, text in enumerate(self.texts)))
         if fields.get("labels") is not None:
-            self._set(labels=read_labels(fields["labels"], self.where, from_file=self.source is not None))
+            written = read_labels(fields["labels"], self.where, from_file=self.source is not None)
+            self._set(
+                labels=unify_spellings(written, self.where, self.label_spellings), written_labels=written
+            )
+        elif "labels" in fields:
+            self._set(written_labels=None)
         if fields.get("derivations") is not None:
             self._fill_syntax(fields["derivations"])
             if self.derivations is None:

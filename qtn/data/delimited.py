@@ -1,119 +1,105 @@
-"""CSV and TSV."""
+"""CSV and TSV, read by polars."""
 
-import csv
-from contextlib import suppress
+import re
+from collections import Counter
 from itertools import islice
-from typing import Any, NamedTuple
 
+from qtn.data.grids import TITLE_LINES, grid_table
 from qtn.data.table import Request, Table, column_key
-from qtn_parse.decoding import MAX_BYTES, lines_of
+from qtn_parse.decoding import lines_of
 
-Cells = tuple[str, ...]  # Not lists, which the garbage collector would walk again and again.
-
-_TITLE_LINES = 30
-_HEAD_CHARACTERS = 1_000_000
-_TOTAL_COLUMNS = 30
-_DELIMITERS = ",\t;|"
+_DELIMITERS = "\t;|,"  # Of two that fit equally, the one that is rarer in text is the delimiter.
+_QUOTED = r'"(?:[^"]++|"")*+"'
 
 
-class Header(NamedTuple):
-    """The line that names the columns, the delimiter that splits it, and the names."""
-
-    line: int
-    delimiter: str
-    names: list[str]
+def head_lines(text: str) -> list[str]:
+    """The first lines that are not blank."""
+    return list(islice((line.strip(" \n") for line in lines_of(text) if not line.isspace()), TITLE_LINES))
 
 
-def find_header(text: str, request: Request) -> Header:
-    """The first line and delimiter that give the most wanted columns; failing that, the first line."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
-    wanted = request.keys("text", "tree", "label")
-    head = lines_of(text[:_HEAD_CHARACTERS])
-    filled = ((number, line) for number, line in enumerate(head, 1) if line.strip(' \t\n,;"'))
-    best, most = Header(1, ",", []), (-1, False, 0)
-    for rank, (number, line) in enumerate(islice(filled, _TITLE_LINES)):
-        for delimiter in request.delimiter or _DELIMITERS:
-            names = [cell.strip() for cell in next(_reader([line], delimiter))]
-            while names and not names[-1]:
-                names.pop()
-            known = len(wanted.intersection(map(column_key, names)))
-            # One known name further down may be mere data, unless it is wider than the first line or set off.
-            if rank and known < 2 and len(names) <= len(best.names) and number == best.line + rank:
-                continue
-            score = (known, not rank, len(names) if not rank else 0)
-            if score > most:
-                best, most = Header(number, delimiter, names), score
-    return best
+def count_names(lines: list[str], delimiter: str, request: Request) -> int:
+    """The most names of wanted columns that the delimiter sets apart in any one line."""
+    wanted = request.wanted
+    rows = (line.replace('"', "").split(delimiter) for line in lines)
+    return max((len(wanted.intersection(map(column_key, row))) for row in rows), default=0)
 
 
 def read_delimited(text: str, request: Request) -> Table:
-    """The rows under the header. Lines above it are a title."""
-    header = find_header(text, request)
-    keys, width = [column_key(name) for name in header.names], len(header.names)
-    if keys and request.keys("text", "tree").isdisjoint(keys):
-        raise request.missing("text", header.line, header.names)
-    lines, rows, names = [], [], tuple(header.names)
-    for line, cells in _records(text, header, request):
-        cells = tuple(map(str.strip, cells))
-        if any(cells[width:]):
-            raise request.error(
-                line,
-                f"{len(cells)} cells, but the header has {width}; "
-                f"put double quotes around a text that holds {header.delimiter!r}",
-            )
-        if width > 1 and cells[:width] == names:
-            raise request.error(line, "the header is repeated; remove this line")
-        if any(cells):
-            lines.append(line)
-            rows.append(cells[:width])
-    if width > 1 and len(rows) > 2 and _is_total(rows):
-        raise request.error(lines[-1], "this is a spreadsheet's total, not an example; remove the row")
-    used = {keys.index(key) for key in request.keys("text", "tree", "label") | {"question"} if key in keys}
-    columns = [(name, _column(rows, i) if i in used else []) for i, name in enumerate(names)]
-    return Table(columns, lines, header.line)
+    """A table with or without a header."""
+    import polars as pl
+
+    head = head_lines(text)
+    if not head:
+        return Table([], [])
+    delimiter = request.delimiter or _choose_delimiter(head, request)
+    # One spare column shows a row with too many cells.
+    width = 2 + max(line.count(delimiter) for line in _unquoted(head))
+    request.check_size(text.count("\n") + 1, width - 1)
+    grid = pl.read_csv(
+        # The first line, of empty cells, tells polars the width, which a title would not.
+        (delimiter * (width - 1) + "\n" + _mend_quotes(text, delimiter, request)).encode(),
+        has_header=False,
+        separator=delimiter,
+        infer_schema=False,
+        truncate_ragged_lines=True,
+    )[1:]
+    heights = 1 + pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    return grid_table(grid, request, heights.cum_sum() - heights + 1)
 
 
-def _column(rows: list[Cells], index: int) -> list[str]:
-    return [row[index] if index < len(row) else "" for row in rows]
+def _unquoted(lines: list[str]) -> list[str]:
+    return re.sub(rf"(?m)(?:^|(?<=[\t;|,])) *{_QUOTED}(?= *(?:[\t;|,]|$))", "", "\n".join(lines)).split("\n")
 
 
-def _is_total(rows: list[Cells]) -> bool:
-    """Whether the last row is called Total and holds a number that no other row has, and nothing else."""
-    name, *others = rows[-1]
-    numbers = [(i, cell) for i, cell in enumerate(others, 1) if cell]
-    return (
-        name.casefold().rstrip(":") == "total"
-        and all(cell.isdecimal() for _, cell in numbers)
-        and any(cell not in _column(rows[:-1], i) for i, cell in numbers[:_TOTAL_COLUMNS])
-    )
+def _choose_delimiter(head: list[str], request: Request) -> str:
+    """The one that sets apart the columns' names, or else cuts most lines into equally many cells."""
+    lines = _unquoted(head)
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        counts = Counter(filter(None, (line.count(delimiter) for line in lines)))
+        return count_names(head, delimiter, request), max(counts.values(), default=0)
+
+    best = max(_DELIMITERS, key=fit)
+    # In a single column, no character cuts most lines. Its name then says what would be a delimiter.
+    usual = "\t" if re.search(r"(?i)\.(tsv|tab|txt)(\.gz)?$", request.source) else ","
+    return best if 2 * fit(best)[1] > len(lines) or fit(best)[0] > fit(usual)[0] else usual
 
 
-def _records(text: str, header: Header, request: Request) -> list[tuple[int, Cells]]:
-    def parse(delimiter: str, **options: Any) -> list[tuple[int, Cells]]:
-        reader = _reader(islice(lines_of(text), header.line, None), delimiter, strict=True, **options)
-        records, line = [], header.line + 1
-        try:
-            for cells in reader:
-                records.append((line, tuple(cells)))
-                line = header.line + reader.line_num + 1
-        except csv.Error:
-            raise request.error(
-                line, 'a cell opens with a quote and does not end with one; write a quote in a text as ""'
-            ) from None
-        return records
+def _mend_quotes(text: str, delimiter: str, request: Request) -> str:
+    """Standard quoting, which polars insists on, from what people write: `5" disk` and `1, "a, b"`."""
+    if '"' not in text:
+        return text
+    end = re.escape(delimiter) + r"\n"
+    start, bare = f"(?<![^{end}])", f'(?P<bare>[^"{end}]*+"[^{end}]*+)'
+    cell = re.compile(f"{start} *+(?:(?P<quoted>{_QUOTED}) *+(?![^{end}])|{bare})")
+    if delimiter == "\t" and _quotes_are_text(text, cell):
+        cell = re.compile(start + bare)
+    names = count_names(head_lines(text), delimiter, request)
 
-    if header.delimiter == "\t":
-        # Spreadsheets quote the cells of a TSV file, and corpora do not. If quotes are text, reading them
-        # as quoting fails or runs rows together.
-        with suppress(ValueError):
-            records = parse("\t")
-            if not any("\t" in cell and "\n" in cell for _, cells in records for cell in cells):
-                return records
-        raw = parse("\t", quoting=csv.QUOTE_NONE)
-        if all(len(cells) >= len(header.names) for _, cells in raw if any(cells)):
-            return raw
-    return parse(header.delimiter)
+    def mend(match: re.Match[str]) -> str:
+        if match["bare"] is None:
+            return match["quoted"]
+        if delimiter != "\t" and match["bare"].startswith('"'):
+            above = text[: match.start()]
+            if count_names(head_lines(above), delimiter, request) == names:  # It is not in a title.
+                raise request.error(
+                    above.count("\n") + 1,
+                    'a cell opens with a quote and does not end with one; write a quote in a text as ""',
+                )
+        return '"' + match["bare"].replace('"', '""') + '"'
+
+    return cell.sub(mend, text)
 
 
-def _reader(lines: Any, delimiter: str, **options: Any) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **options)
+def _quotes_are_text(text: str, cell: re.Pattern[str]) -> bool:
+    """Spreadsheets quote the cells of TSV, and corpora do not: a quote then stays open or joins rows."""
+    widths = Counter(line.count("\t") for line in head_lines(text) if "\t" in line)
+    joins_rows = []
+    for match in cell.finditer(text):
+        if match["bare"] and match["bare"].startswith('"'):
+            return True
+        if "\n" in match[0]:
+            start, stop = text.rfind("\n", 0, match.start()) + 1, text.find("\n", match.end()) + 1 or None
+            tabs = {line.count("\t") for line in lines_of(text[start:stop]) if line.strip()}
+            joins_rows.append(tabs == {max(widths, key=widths.__getitem__, default=None)})
+    return bool(joins_rows) and all(joins_rows)

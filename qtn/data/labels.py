@@ -4,23 +4,28 @@ import math
 import re
 import reprlib
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence, Set
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qtn.data.numerals import as_numbers
+
 Label = int | str
 Labels = tuple[Any, ...]  # All integers, all text, all measurements, or all tuples of one of these.
+Spellings = Literal["keep", "merge"] | None
+Where = Callable[[int], str]  # Names a row in an error.
 
 MAX_LABEL = 1000
 _MANY_VALUES = 20  # Rating scales and grades have fewer steps.
-_SEPARATOR = re.compile("[,;|]")
-_SEVERAL = (list, tuple, Set, np.ndarray)
+_RARE = 0.1  # A spelling with up to this share of the commonest one's rows is a slip.
 
-# 1, +1, 1.0, a spreadsheet's 1,00 and NumPy's 1.000e+00.
-_INTEGER = re.compile(r"([+-]?[0-9]{1,18})(?:,00?|\.0*)?(?:e\+?0+)?")
+_SEVERAL = (list, tuple, Set, np.ndarray)
+_SEPARATOR = re.compile("[,;|]")
+_INTEGER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?(?:e\+?0+)?")  # 1, +1, 1.0, 1.000e+00, not 01
+_COMMA_ZERO = re.compile(r"([+-]?\d+)[,.]00?")  # A spreadsheet's 1,00.
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _PLACEHOLDER = re.compile(r"#?n/?a|nan|-?inf(?:inity)?|null|none|[?-]|#.+[!?]")
 
@@ -28,52 +33,105 @@ _PLACEHOLDER = re.compile(r"#?n/?a|nan|-?inf(?:inity)?|null|none|[?-]|#.+[!?]")
 def label_key(label: Label) -> Label:
     """What all spellings of one class have in common.
 
-    >>> label_key(" Very  Good."), label_key("1.0")
-    ('very good', 1)
+    >>> label_key(" Very  Good."), label_key("1.0"), label_key("01")
+    ('very good', 1, '01')
     """
-    text = unicodedata.normalize("NFKC", " ".join(str(label).split()).casefold())
+    text = unicodedata.normalize("NFKC", " ".join(str(label).split()).casefold()).replace("\u2212", "-")
     number = _INTEGER.fullmatch(text)
     return int(number[1]) if number else _FULL_STOP.sub("", text)
 
 
-def read_labels(values: Sequence[Any], where: Callable[[int], str], *, from_file: bool = False) -> Labels:
-    """Integers if all the values are, or else text, each class in its commonest spelling.
+def read_labels(values: Sequence[Any], where: Where, *, from_file: bool = False) -> Labels:
+    """Integers if all the values are, floats for measurements, tuples for lists, or else text as written.
 
     In a file, text that spells an integer is an integer.
     """
     if any(issubclass(kind, _SEVERAL) for kind in set(map(type, values))):
         return _read_lists(values, where, from_file)
+    if from_file and _some_have_none(values):
+        return read_nested([_parts(value or "") for value in values], where, from_file=True)
     labels = [_read_label(value, where, i) for i, value in enumerate(values)]
-    counts = Counter(labels)
+    distinct = dict.fromkeys(labels)
+    if all(isinstance(label, int) for label in distinct):
+        return tuple(labels)
     if not any(isinstance(value, str) for value in values) and are_continuous(labels):
-        return tuple(read_numbers(labels, where).tolist())
-    keys = {label: label_key(label) for label in counts}
+        return tuple(map(float, labels))
+    if not from_file:
+        return tuple(map(str, labels))
+    if all(_COMMA_ZERO.fullmatch(str(label)) for label in distinct):
+        return tuple(int(str(label).replace(",", ".").partition(".")[0]) for label in labels)
+    keys = {label: label_key(label) for label in distinct}
     words = [label for label, key in keys.items() if isinstance(key, str)]
-    placeholders = all(_PLACEHOLDER.fullmatch(str(keys[word])) for word in words)
-    if from_file and 0 < len(words) < len(keys) and placeholders:
+    if 0 < len(words) < len(keys) and all(_PLACEHOLDER.fullmatch(str(keys[word])) for word in words):
         raise ValueError(
             f"{where(labels.index(words[0]))}: the label is missing: the others are numbers, "
             f"and this is {words[0]!r:.60}; label the row or remove it"
         )
-    if all(isinstance(label, int) for label in counts):
-        return tuple(int(label) for label in labels)
-    if from_file and not words:
-        return tuple(int(keys[label]) for label in labels)
-    spellings = {keys[label]: str(label) for label in sorted(counts, key=lambda x: (counts[x], str(x)))}
-    return tuple(spellings[keys[label]] for label in labels)
+    return tuple(map(str, labels) if words else map(keys.__getitem__, labels))
 
 
-def read_numbers(labels: Sequence[Any], where: Callable[[int], str]) -> NDArray[np.float64]:
+def unify_spellings(labels: Labels, where: Where, spellings: Spellings) -> Labels:
+    """Labels that differ only in case or a full stop, under their commonest spelling.
+
+    A rare spelling is a slip. Several common ones may be classes of their own, as the genotypes AA, Aa and aa
+    are: they are if the labels have no other class, and otherwise `spellings` must say.
+    """
+    several = bool(labels) and isinstance(labels[0], tuple)
+    counts = Counter(x for row in labels for x in row) if several else Counter(labels)
+    groups = defaultdict(list)
+    for label in sorted(
+        (x for x in counts if isinstance(x, str)), key=lambda x: (counts[x], x), reverse=True
+    ):
+        groups[label_key(label)].append(label)
+    renamed: dict[str, str] = {}
+    for key, (usual, *others) in groups.items():
+        # In a handful of rows, a single use is a slip too, if the usual spelling has the majority.
+        lead = 2 * counts[usual] - sum(counts[x] for x in (usual, *others)) + (len(groups) > 1)
+        common = [x for x in others if counts[x] > max(_RARE * counts[usual], lead > 0)]
+        if isinstance(key, int) or spellings == "merge" or (spellings is None and not common):
+            renamed |= dict.fromkeys(others, usual)
+        elif spellings is None and len(groups) > 1:
+            row = next(i for i, x in enumerate(labels) if common[0] in (x if several else [x]))
+            uses = " and ".join(f"{x!r:.60} ({counts[x]:,} rows)" for x in (usual, common[0]))
+            raise ValueError(
+                f"{where(row)}: the labels {uses} could be one class or two; "
+                "set --label-spellings merge or --label-spellings keep"
+            )
+    if not renamed:
+        return labels
+    if several:
+        return tuple(tuple(renamed.get(x, x) for x in row) for row in labels)
+    return tuple(renamed.get(label, label) for label in labels)
+
+
+def match_classes(labels: Iterable[Label], classes: Sequence[Label]) -> dict[Label, int | None]:
+    """Each label's position in `classes`: as written, or else as the only class that it is a spelling of."""
+    exact = {str(name): i for i, name in enumerate(classes)}
+    keys = list(map(label_key, classes))
+    counts = Counter(keys)
+    loose = {key: i for i, key in enumerate(keys) if counts[key] == 1}
+    numbered = all(isinstance(name, int) for name in classes)  # Then 01 can only mean 1.
+
+    def position(label: Label) -> int | None:
+        key = label_key(label)
+        key = int(key) if numbered and str(key).isdecimal() else key
+        return exact.get(str(label), loose.get(key))
+
+    return {label: position(label) for label in dict.fromkeys(labels)}
+
+
+def read_numbers(labels: Sequence[Any], where: Where) -> NDArray[np.float64]:
     """The labels as finite numbers."""
-    numbers = np.array(list(map(_number, labels)), np.float64)
+    numbers = as_numbers(labels)
     for row in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():
-        raise ValueError(f"{where(row)}: expected a number as the label, got {reprlib.repr(labels[row])}")
+        got = reprlib.repr(labels[row])
+        raise ValueError(f"{where(row)}: expected a number such as 1234.5 as the label, got {got}")
     return numbers
 
 
 def are_continuous(labels: Sequence[Any]) -> bool:
     """Whether the labels are measurements: numbers that take many values, or that seldom repeat."""
-    numbers = np.array(list(map(_number, set(labels))))
+    numbers = as_numbers(list(set(labels)))
     if not np.isfinite(numbers).all():
         return False
     many, seldom_repeat = len(numbers) > _MANY_VALUES, 2 * len(numbers) > len(labels)
@@ -82,23 +140,41 @@ def are_continuous(labels: Sequence[Any]) -> bool:
     return many or (seldom_repeat and bool((numbers % 0.5).any()))
 
 
-def read_label_sets(labels: Labels, where: Callable[[int], str]) -> tuple[tuple[Label, ...], ...]:
+def read_label_sets(labels: Labels, where: Where, spellings: Spellings) -> tuple[tuple[Label, ...], ...]:
     """Each row's distinct labels. Text is split at commas, semicolons and bars."""
     if labels and not isinstance(labels[0], tuple):
-        parts = [[part for part in _SEPARATOR.split(str(label)) if part.strip()] for label in labels]
-        labels = read_nested(parts, where, from_file=True)
-    return tuple(tuple(dict.fromkeys(row)) for row in labels)
+        labels = read_nested([_parts(str(label)) for label in labels], where, from_file=True)
+    return tuple(tuple(dict.fromkeys(row)) for row in unify_spellings(labels, where, spellings))
 
 
-def read_nested(rows: Sequence[Sequence[Any]], where: Callable[[int], str], from_file: bool) -> Labels:
-    """Rows of labels, all spelled alike. None stays None."""
+def read_nested(rows: Sequence[Sequence[Any]], where: Where, from_file: bool) -> Labels:
+    """Rows of labels, all of one type. None stays None."""
     owners = [i for i, row in enumerate(rows) for label in row if label is not None]
     flat = [label for row in rows for label in row if label is not None]
     read = iter(read_labels(flat, lambda i: where(owners[i]), from_file=from_file))
     return tuple(tuple(None if label is None else next(read) for label in row) for row in rows)
 
 
-def _read_lists(values: Sequence[Any], where: Callable[[int], str], from_file: bool) -> Labels:
+def _parts(cell: str) -> list[str]:
+    """The labels in `a, b`, `a|b` or, as pandas writes a list, `['a', 'b']`."""
+    listed = cell.startswith("[") and cell.endswith("]")
+    parts = _SEPARATOR.split(cell[1:-1] if listed else cell)
+    return list(filter(None, (part.strip(" '\"" if listed else None) for part in parts)))
+
+
+def _some_have_none(cells: Sequence[Any]) -> bool:
+    """Whether blank cells are rows without any label, as other cells list labels that recur."""
+    if "" not in cells and None not in cells:
+        return False
+    if not all(isinstance(cell, str | None) for cell in cells):
+        return False
+    lists = [_parts(cell) for cell in set(cells) if cell]
+    uses = Counter(label for labels in lists for label in labels)
+    several = [labels for labels in lists if len(labels) > 1]
+    return any(uses[labels[0]] > 1 and uses[labels[1]] > 1 for labels in several)
+
+
+def _read_lists(values: Sequence[Any], where: Where, from_file: bool) -> Labels:
     """Several labels for each row. A matrix of 0 and 1 marks them by column."""
     for i, value in enumerate(values):
         if not isinstance(value, _SEVERAL) or any(x is None or isinstance(x, _SEVERAL) for x in value):
@@ -110,14 +186,7 @@ def _read_lists(values: Sequence[Any], where: Callable[[int], str], from_file: b
     return read_nested(rows, where, from_file)
 
 
-def _number(label: Any) -> float:
-    try:
-        return float(label)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
-def _read_label(value: Any, where: Callable[[int], str], row: int) -> Label:
+def _read_label(value: Any, where: Where, row: int) -> Label:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
@@ -127,7 +196,7 @@ def _read_label(value: Any, where: Callable[[int], str], row: int) -> Label:
     if isinstance(value, str) and len(value) > MAX_LABEL:
         raise ValueError(f"{where(row)}: the label has over {MAX_LABEL:,} characters; check --label-column")
     if isinstance(value, str) and value.strip():
-        return " ".join(value.split())
+        return unicodedata.normalize("NFC", " ".join(value.split()))
     if value is None or isinstance(value, str | float):
         raise ValueError(f"{where(row)}: the label is missing; label the row or remove it")
-    raise ValueError(f"{where(row)}: expected one integer or text as the label, got {reprlib.repr(value)}")
+    raise ValueError(f"{where(row)}: expected a number or text as the label, got {reprlib.repr(value)}")

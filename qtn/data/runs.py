@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise, repeat
 
 import numpy as np
-from jaxtyping import Int, UInt8, UInt64
+from jaxtyping import Int, UInt64
 
 _SPACE = ord(" ")
 _BLOCK = 2**20  # Characters at a time, so that the working arrays stay in the processor's cache.

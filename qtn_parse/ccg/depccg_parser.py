@@ -36,7 +36,7 @@ class DepccgParser(AbstractParser[Derivation]):
 
     def _parse_batch(self, texts: list[str]) -> Iterator[Derivation | ValueError]:
         for first in range(0, len(texts), _BATCH):
-            sentences = [Tokenizer().split(text) for text in texts[first : first + _BATCH]]
+            sentences = [Tokenizer(rules=1).split(text) for text in texts[first : first + _BATCH]]
             fitting = [words for words in sentences if len(words) <= MAX_WORDS]
             parses = iter(_search(self.model, fitting) if fitting else [])
             for words in sentences:

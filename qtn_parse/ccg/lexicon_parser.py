@@ -78,7 +78,7 @@ class LexiconParser(AbstractParser[Derivation]):
     def _split(self, chunk: str) -> Iterator[str]:
         """The tokens of a run of non-spaces, joined again where the lexicon lists them as one word."""
         entries = self._lexicon.entries
-        pieces = [chunk] if chunk in entries else Tokenizer().split(chunk)
+        pieces = [chunk] if chunk in entries else Tokenizer(rules=1).split(chunk)
         start = 0
         while start < len(pieces):
             ends = range(min(len(pieces), start + _MAX_PIECES), start, -1)

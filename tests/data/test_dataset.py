@@ -4,7 +4,7 @@ import nltk
 import numpy as np
 import pytest
 
-from qtn.data import Dataset
+from qtn.data import Dataset, read_dataset, write_dataset
 from qtn_parse.tokens import Tokenizer
 
 AUTO = r"(<T S 1 2> (<L NP X X dogs NP>) (<L S\NP X X bark S\NP>) )"
@@ -105,3 +105,77 @@ def test_split_is_seeded_and_stratified():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         Dataset(*arguments)
+
+
+def test_common_spellings_are_not_merged_unasked():
+    labels = ["AA"] * 20 + ["Aa"] * 10 + ["aa", "other"]
+    with pytest.raises(ValueError, match=r"row 21: .*'AA' \(20 rows\) and 'Aa' .*--label-spellings"):
+        Dataset(["x"] * 32, labels)
+    assert Dataset(["x"] * 32, labels, label_spellings="merge").classes == ["AA", "other"]
+    classes = Dataset(["x"] * 32, labels, label_spellings="keep").classes
+    assert classes == ["AA", "Aa", "aa", "other"]
+    assert Dataset(["x"] * 3, ["AA", "AA", "aa"]).label_indices(classes).tolist() == [0, 0, 2]
+    assert Dataset(["x"] * 2, ["x2", "x²"]).classes == ["x2", "x²"]
+    assert Dataset(["x"] * 3, ["0", "00", "001"]).label_indices(["001", "00", "0"]).tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "continuous"),
+    [([0.13, 0.23, 1], True), ([0.5, 1.0], False), ([1, 2], False), (range(30), True), ("abab", False)],
+)
+def test_measurements_are_told_from_classes(labels, continuous):
+    data = Dataset(["x"] * len(labels), list(labels))
+    assert data.looks_continuous == continuous
+    if continuous:
+        assert sorted(np.concatenate([part.numbers() for part in data.split(0.4, 0)])) == list(labels)
+
+
+@pytest.mark.parametrize("labels", [[{2, 0}, [], (1,)], np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]])])
+def test_several_labels(labels):
+    data = Dataset(["a", "b", "c"], labels)
+    assert data.label_sets() == ((0, 2), (), (1,))
+    assert [len(part) for part in data.split(0.3, 0)] == [2, 1]
+    with pytest.raises(ValueError, match="--head multilabel"):
+        data.label_indices([0, 1, 2])
+
+
+def test_features(tmp_path):
+    data = Dataset(features=np.arange(12).reshape(3, 2, 2), labels=[0, 1, 0])
+    assert data[1:].features.tolist() == [[[4, 5], [6, 7]], [[8, 9], [10, 11]]]
+    assert data.describe() == "3 rows; 2 x 2 features each; 2 classes: 0 (2), 1 (1)"
+    write_dataset(data, tmp_path / "d.jsonl")
+    assert (read_dataset(tmp_path / "d.jsonl").features == data.features).all()
+    for rows in ([[1, 2], [3]], [[1, 2], [3, np.nan]], [[1, 2], [3, "x"]]):
+        with pytest.raises(ValueError, match="row 2"):
+            Dataset(features=rows)
+
+
+def test_node_labels_stay_out_of_the_rules(tmp_path):
+    data = Dataset(None, trees=["(3 (2 a) (4 fine) film)"])
+    write_dataset(data, tmp_path / "d.jsonl")
+    for rows in (data, read_dataset(tmp_path / "d.jsonl")):
+        assert (rows.labels, rows.node_labels) == ((3,), ((2, 4, None, None, 3),))
+        assert rows.trees[0].labels == ("X", "X")
+
+
+def test_copies_drop_what_was_derived():
+    data = Dataset(None, trees=["(3 (2 a) (4 b))"], diagrams=["old"])
+    assert data.derived("key", lambda: 1) == data.derived("key", lambda: 2) == 1
+    changed = data.replace(trees=["(S a b)"])
+    assert (changed.diagrams, changed.node_labels, changed.derived("key", lambda: 3)) == (None, None, 3)
+    assert data[:].derived("key", lambda: 4) == 4
+
+
+@pytest.mark.parametrize(
+    ("texts", "tokenizer"),
+    [
+        (["acgtggca", "TTGACN"], Tokenizer("char", sequence=True)),
+        (["MKVLAAGA", "MSTNPKPQ"], Tokenizer("char", sequence=True)),
+        (["01101001", "11100010", "00010111"], Tokenizer("char")),
+        (["A WONDERFUL FILM", "cat"], Tokenizer()),
+        (["gag", "tact", "wonderful"], Tokenizer()),
+    ],
+)
+def test_strings_of_symbols_are_not_words(texts, tokenizer):
+    data = Dataset(texts)
+    assert (list(data.texts), data.tokenizer()) == (texts, tokenizer)

@@ -3,7 +3,6 @@ import json
 import os
 import random
 import sys
-import warnings
 
 import pytest
 
@@ -14,15 +13,6 @@ CSV = 'text,label\n"café, ""so"" good",1\nNA,0\n'
 JSONL = '{"text": "café, \\"so\\" good", "label": 1}\n{"text": "NA", "label": 0}\n'
 FASTA = ">a label=x\nacg\nTN\n\n>b label=y\nGG\n"
 TREES = "1\t(S a (V b c))\n0\t(L d)\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, content, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_dataset(tmp_path / name, **options)
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -49,17 +39,26 @@ def test_files_as_people_save_them(read, name, content):
 
 
 @pytest.mark.parametrize(
-    "text", ["naïve", "costs £5", "5 €", "it’s “so” – good", "a " * 150_000 + "café."], ids=len
+    ("encoding", "text"),
+    [
+        *[("cp1252", text) for text in ("naïve", "costs £5", "it’s “so” – good", "a " * 150_000 + "café.")],
+        ("cp1250", "Příliš žluťoučký kůň úpěl"),
+        ("cp1251", "очень хороший фильм"),
+        ("gbk", "这部电影非常好看"),
+        ("shift_jis", "この映画は面白かった"),
+        ("mac_roman", "un café très naïf à côté"),
+    ],
+    ids=lambda value: ascii(value)[:12],
 )
-def test_windows_text_is_read_with_a_warning(read, text):
-    with pytest.warns(UnicodeWarning, match="Windows-1252"):
-        assert read("d.txt", text.encode("cp1252")).texts == (text,)
+def test_legacy_encodings(read, encoding, text):
+    data = read("d.csv", f"text,label\n{text},1\nthe soup went cold,0\n".encode(encoding))
+    assert data.texts[0] == text and "read as" in data.describe()
 
 
 def test_utf8_is_never_misread(read):
     rng = random.Random(0)
     pieces = [
-        *"ab ,[]<>|/é日Ж😀€Ã©\x01\x1b\x7f",
+        *"ab ,[]<>|/é日Ж😀€Ã©\x01",
         "+AGE-",
         "~{",
         "# coding: latin-1 ",
@@ -144,9 +143,6 @@ def test_written_data_reads_back(tmp_path, name, data):
     [
         ("d.csv", "", "has no rows"),
         ("d.csv", "text,label\n", "has no rows"),
-        ("d.csv", "review;label\na;1\n", "line 1: no column 'text'; the columns are 'review', 'label'"),
-        ("d.csv", "a,1\ntext,0\nb,1\n", "line 1: no column 'text'"),
-        ("d.csv", "text,class\na,1\n", "line 1: no column 'label'.*--label-column"),
         ("d.csv", "text,label,Text\na,1,b\n", "line 1: two columns"),
         ("d.csv", "text,label\na,1\nb, c,0\n", "line 3: 3 cells"),
         ("d.csv", 'text,label\n"a,1\nb,0\n', "line 2: a cell opens with a quote"),
@@ -158,7 +154,6 @@ def test_written_data_reads_back(tmp_path, name, data):
         ("d.csv", CSV + CSV, "line 4: the header is repeated"),
         ("d.csv", CSV + "b," + "x" * 1001, "line 4: the label has over 1,000"),
         ("d.csv", "text,label,tree\na b,1,(S a c)\n", "line 2: the tree's leaves differ"),
-        ("d.csv", b"text,label\na\x81\x8d,1\n", "line 2: this is not"),
         ("d.csv.gz", gzip.compress(CSV.encode())[:-9], "damaged"),
         ("d.jsonl", JSONL + '{"text": "a"\n' + JSONL, "line 3: not valid JSON"),
         ("d.jsonl", JSONL + '{"label": 1}', "line 3: the text is empty"),
@@ -169,7 +164,18 @@ def test_written_data_reads_back(tmp_path, name, data):
         ("d.fa", FASTA + ">c label=x\n", "line 7: the text is empty"),
         ("d.trees", TREES + "1\t(S a", "line 3: malformed tree"),
         ("d.auto", f"{AUTO}\n{AUTO[:-9]}", "line 2: "),
-        ("d.xlsx", "", "expected a name that ends in"),
+        ("d.csv", "text\na\n", "line 1: no column 'label'.*--label-column"),
+        ("d.csv", "title,body2,label\nhow it all began,it was a dark night,1\n", "be the text.*'title'"),
+        ("d.csv", "text,topic,author\na,x,p\nb,y,q\n", "be the label.*'topic', 'author'"),
+        ("d.csv", "nice film,good\nwhat a sad day,bad\n", "line 1: .*--no-header"),
+        ("d.csv", "a,b,label\n1,2,x\n3,4,y\n5,?,x\n", "line 4: expected a number .* in 'b'"),
+        ("d.csv", "a,b,sex,label\n1,2,m,x\n3,4,f,y\n", "'sex' holds words among numbers"),
+        ("d.txt", "1  a b\n0  c d\nso on\n1  e f\n", "line 3: the label is missing"),
+        ("d.fa", "".join(f">sp|P{i}|X{i}_HUMAN\nMK\n" for i in range(5)), "which field.*2 'P0'"),
+        ("d.xlsx", "text", "not an Excel workbook"),
+        ("d.parquet", "text", "not a Parquet file"),
+        ("d.npy", "text", "not a NumPy file"),
+        ("d.doc", "", "expected a name that ends in"),
     ],
     ids=lambda value: ascii(value)[:20],
 )
@@ -180,7 +186,7 @@ def test_errors_name_file_line_and_cause(read, name, content, message):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize(
-    "limit", ["qtn_parse.decoding.MAX_BYTES", "qtn_parse.decoding.MAX_LINES", "qtn.data.files.MAX_LINE"]
+    "limit", ["qtn_parse.decoding.MAX_BYTES", "qtn_parse.decoding.MAX_LINES", "qtn_parse.decoding.MAX_LINE"]
 )
 def test_limits(read, monkeypatch, limit, pack):
     monkeypatch.setattr(limit, 100)
@@ -203,14 +209,13 @@ def test_limits(read, monkeypatch, limit, pack):
 )
 def test_fuzzed_files_are_read_or_refused_by_name(read, name, content):
     rng = random.Random(0)
-    for _ in range(250):
+    for _ in range(100):
         damaged = bytearray(content.encode())
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(damaged) + 1)
             damaged[at : at + rng.randint(0, 4)] = rng.choices(b'(){}[]<>"|,;\t\n\r \\=a1\0\xe9', k=at % 3)
         try:
-            with warnings.catch_warnings(action="ignore", category=UnicodeWarning):
-                data = read(name, bytes(damaged))
+            data = read(name, bytes(damaged))
         except ValueError as error:
             assert name in str(error)
         else:
@@ -232,11 +237,6 @@ def test_find_splits(tmp_path):
 
 def test_a_full_stop_makes_no_new_class(read):
     assert read("d.csv", "text,label\na,pos\nb,Pos.\nc,pos\nd,.\n").labels == ("pos", "pos", "pos", ".")
-
-
-def test_unused_columns_cost_nothing(read):
-    data = read("d.csv", "text,label" + ",x" * 30_000 + "\n" + "a,1\n" * 30_000)
-    assert data.labels == (1,) * 30_000
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

@@ -73,6 +73,8 @@ FILES = {
     "rp": dict.fromkeys(SPLITS, b"1 seed_N that_RPRON owl_N eat_V\n0 owl_N that_RPRON eat_V seed_N"),
     "mrpc": dict.fromkeys(SPLITS, '\ufeffQuality\ta\tb\tc\td\n1\t7\t8\t"Yes," I said.\tI agreed.\n'.encode()),
     "trec": dict.fromkeys(SPLITS, b"LOC:city Which twin\xf0town ?\nABBR:exp What is CCG ?\n"),
+    "sst": {"train": b"(3 (2 a) (4 gem))\n(0 dull)\n(2 so)\n", "val": b"(2 so)\n", "test": b"(1 meh)\n"},
+    "gue_core_promoter": dict.fromkeys(SPLITS, b"sequence,label\r\nACGT,1\r\nTTGA,0\r\n"),
     "sick": {
         "pairs": b"id\ta\tb\tscore\tjudgement\n" + b"4\towls hoot \tbats hoot\t3.6\tNEUTRAL\n" * 5,
         "trees": "".join(map(depccg, PAIR * 5)).encode(),
@@ -144,6 +146,8 @@ def download(*arguments):
         ("rp", ("seed that owl eat", "owl that eat seed"), (1, 0)),
         ("mrpc", ('"Yes," I said.',), (1,)),
         ("trec", ("Which twin town ?", "What is CCG ?"), (4, 0)),
+        ("sst", ("meh",), (1,)),
+        ("gue_core_promoter", ("ACGT", "TTGA"), (1, 0)),
         ("sick", PAIR[:1], (1,)),
     ],
 )
@@ -155,7 +159,7 @@ def test_the_function_and_the_command_give_the_same_rows(name, texts, labels):
     assert list(files) == list(splits)
     for split, data in splits.items():
         written = qtn.read_dataset(files[split])
-        for field in ("texts", "labels", "trees", "derivations", "unit"):
+        for field in ("texts", "labels", "trees", "derivations", "unit", "node_labels"):
             assert getattr(written, field) == getattr(data, field)
 
 
@@ -163,6 +167,7 @@ def test_trees_pairs_and_sequences():
     for name in ("rotten_tomatoes", "clickbait_reduced"):
         assert [tree.brackets() for tree in qtn.named_dataset(name)["val"].trees] == [TREE, "(L owls)"]
     assert qtn.named_dataset("dna_binding")["train"].unit == "char"
+    assert qtn.named_dataset("sst")["train"].node_labels == ((2, 4, 3), (0,))
     assert qtn.named_dataset("mrpc")["train"].second.texts == ("I agreed.",)
     assert [found.words for found in qtn.named_dataset("sick")["train"].second.derivations] == [
         ("bats", "hoot")

@@ -15,7 +15,7 @@ from qtn_parse.tokens import Tokenizer
         ("Mr. J. Doe paid $1,000.50 in the U.S.", "Mr. J. Doe paid $ 1,000.50 in the U.S."),
         ("the end.Next w_1 w_12.", "the end . Next w_1 w_12 ."),
         ("see https://example.org/a-b.", "see https://example.org/a-b ."),
-        ("cafe\u0301, naïve हिन्दी। мир 映画👍🏽", "cafe\u0301 , naïve हिन्दी । мир 映画 👍🏽"),
+        ("cafe\u0301, naïve हिन्दी। мир 映画👍🏽", "cafe\u0301 , naïve हिन्दी । мир 映 画 👍🏽"),
     ],
 )
 def test_words_and_already_split_text(text, tokens):
@@ -75,3 +75,23 @@ def test_a_long_run_of_marks_is_normalised_in_pieces():
         Tokenizer().normalise("x" + "\u0301\u0316" * 128_000)
         == "x" + ("\u0316" * 128 + "\u0301" * 128) * 1000
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "released"),
+    [
+        ("It’s “so” didn´t", "It 's \" so \" did n't", "It ’s “ so ” didn ´ t"),
+        ("この映画はiPhone15で", "こ の 映 画 は iPhone15 で", "この映画はiPhone15で"),
+        ("หนังดี 한국어", "ห นั ง ดี 한국어", "หนังดี 한국어"),
+        ("l'acqua dov’è qu'il l' eau", "l' acqua dov' è qu' il l' eau", "l'acqua dov’è qu'il l ' eau"),
+        ("O'Hara ma'am aujourd'hui", "O'Hara ma'am aujourd'hui", "O'Hara ma'am aujourd'hui"),
+    ],
+)
+def test_both_versions_of_the_rules(text, tokens, released):
+    for tokenizer, expected in [(Tokenizer(), tokens), (Tokenizer(rules=1), released)]:
+        assert list(map(tokenizer.normalise, tokenizer.split(text))) == expected.split()
+
+
+def test_other_spellings():
+    assert Tokenizer().other_spellings("paris") == ("Paris", "PARIS")
+    assert Tokenizer(rules=1).other_spellings("FILM") == ()

@@ -94,3 +94,10 @@ def test_fuzzed_strings_are_refused_or_round_trip():
         assert len(tree.merges) == len(tree.labels) == len(tree.leaves) - 1
         assert Tree.read(tree.brackets()) == tree
     assert read > 500
+
+
+@pytest.mark.parametrize("source", ["(S a (VP f-LRB-x-RRB- 8\u00a01/2))", "(L alone)"])
+def test_trees_convert_to_nltk_and_back(source):
+    tree = Tree.read(source)
+    assert tuple(tree.to_nltk().leaves()) == tree.leaves
+    assert Tree.read(tree.to_nltk()) == tree

@@ -2,11 +2,12 @@
 
 import os
 
+from qtn.data.columns import to_dataset
 from qtn.data.dataset import Dataset
 from qtn.data.named.catalogue import CATALOGUE, look_up
 from qtn.data.named.corpora import Splits
 from qtn.data.named.fetching import fetch
-from qtn.data.table import Request, Table, to_dataset
+from qtn.data.table import Request, Table
 
 __all__ = ["CATALOGUE", "named_dataset", "named_rows"]
 

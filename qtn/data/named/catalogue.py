@@ -160,6 +160,35 @@ CATALOGUE = {
             test=("TREC_10.label", "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"),
         ),
     ),
+    "sst": Entry(
+        "Sentences from film reviews, with a label at every node: 0 very negative to 4 very positive",
+        "Socher et al., Recursive Deep Models for Semantic Compositionality Over a Sentiment Treebank, "
+        "EMNLP 2013",
+        _UNSTATED,
+        corpora.treebank,
+        _sources(
+            _github("munikarmanish/RNTN", "12bb731ba9fbdcdf2368b8515a241773f2b97547", "trees"),
+            train=("train.txt", "3287e6df56acb2ccba2bc3ebb7a696c0daee8d2fa00988348bbf37796bc3739d"),
+            val=("dev.txt", "0e9336aed6e4730e19f58d00a77b3f0297efdb755f7b5e598c98a05e3f97ea40"),
+            test=("test.txt", "6e54806dee95cf80cd918e7dfb3f6770f6df24bf826f289a4d1f709e1c8f6761"),
+        ),
+    ),
+    "gue_core_promoter": Entry(
+        "Human DNA of 70 bases: 0 other sequence, 1 around a transcription start site",
+        "Zhou et al., DNABERT-2, 2023, after the Eukaryotic Promoter Database",
+        _UNSTATED,
+        corpora.promoters,
+        _sources(
+            _github(
+                "Yasmine-Omri/LZ-Genomics",
+                "7507c5a79f956e7a6516cf7f2bf9b8d9c8a723cc",
+                "GUE/prom/prom_core_all",
+            ),
+            train=("train.csv", "74bfa02bdf23995915b13500112ee92c241a688c4a04b16a9c7ee9aba4c26fd6"),
+            val=("dev.csv", "1218d0828cf5bb6de3a4f281a6b5814746f1fa5572e8478bbe5eb49930367c90"),
+            test=("test.csv", "c8948bbae0f45411ab19f340d79288f2fe564465ae21336524a63e5912ae43b4"),
+        ),
+    ),
     "sick": Entry(
         "SICK's trial pairs, with CCG derivations: 0 entailment, 1 neutral, 2 contradiction",
         "Marelli et al., A SICK cure for the evaluation of compositional distributional semantic models, "

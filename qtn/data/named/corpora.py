@@ -103,6 +103,22 @@ def imdb(files: Files) -> Splits:
     return {split: sorted(rows, key=lambda row: (row["label"], row["id"])) for split, rows in splits.items()}
 
 
+def treebank(files: Files) -> Splits:
+    """SST: one tree a line, with a class at each node. The source's training file ends with its dev trees."""
+    trees = {split: _lines(path) for split, path in files.items()}
+    del trees["train"][-len(trees["val"]) :]
+    return {split: [{"tree": tree, "label": int(tree[1])} for tree in rows] for split, rows in trees.items()}
+
+
+def promoters(files: Files) -> Splits:
+    """GUE: a sequence and its label, under a header."""
+
+    def row(sequence: str, label: str) -> Row:
+        return {"sequence": sequence, "label": int(label)}
+
+    return {split: [row(*line.split(",")) for line in _lines(path)[1:]] for split, path in files.items()}
+
+
 def _cut(rows: list[Row], held: int) -> Splits:
     return {"train": rows[: -2 * held], "val": rows[-2 * held : -held], "test": rows[-held:]}
 
