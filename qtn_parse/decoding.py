@@ -42,7 +42,8 @@ def read_bytes(path: Path, max_bytes: int | None = None, *, lines: bool = False)
             if not lines:
                 continue
             if b"\n" in chunk or b"\r" in chunk:
-                feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+                feeds += chunk.count(b"\n")
+                returns += chunk.count(b"\r") if b"\r" in chunk else 0
                 unbroken = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
             elif (unbroken := unbroken + len(chunk)) > MAX_LINE and ".json" not in path.suffixes:
                 line = max(feeds, returns) + 1

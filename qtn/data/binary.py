@@ -15,6 +15,7 @@ from qtn.data.table import Request, Table
 from qtn_parse import decoding
 
 MAX_WORKBOOK = 2**28  # Bytes of XML. A sheet of a million short rows has half as many.
+_BATCH = 1024  # Rows of Parquet between two looks at their size.
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,7})""")
 _SHARED_USE = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})""")
@@ -51,15 +52,14 @@ def read_parquet(data: bytes, request: Request) -> Table:
         request.check_size(scan.select(pl.len()).collect().item(), len(schema))
         # Pictures and sound are never read, and a text that is stored once may fill a million rows.
         scan = scan.select(name for name, kind in schema.items() if kind not in (pl.Binary, pl.Struct))
-        parts, size = [], 0
-        for part in scan.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String)).collect_batches(
-            chunk_size=1024
-        ):
-            lengths = part.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64))
+        size = 0
+        for part in scan.collect_batches(chunk_size=_BATCH):
+            texts = part.select(pl.col(pl.String, pl.Categorical, pl.Enum))
+            lengths = texts.select(pl.all().cast(pl.String).str.len_bytes().cast(pl.Int64))
             size += int(part.drop(lengths.columns).estimated_size()) + sum(int(x.sum()) for x in lengths)
             _check_unpacked(size, decoding.MAX_BYTES, request)
-            parts.append(part)
-    return frame_table(pl.concat(parts)) if parts else Table([], [])
+        frame = scan.collect()
+    return frame_table(frame)
 
 
 def read_numpy(data: bytes, request: Request) -> Table:

@@ -28,6 +28,7 @@ class Column:
 
     def __init__(self, name: str, cells: Sequence[Any], number: int = 0) -> None:
         self.name, self.cells, self.number, self.key = name, cells, number, column_key(name)
+        self._spread = cells[:: len(cells) // _SAMPLE + 1]
 
     def __str__(self) -> str:
         return f"column {self.number}" if self.name in ("", str(self.number)) else repr(self.name[:30])
@@ -35,8 +36,7 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Filled cells from all over the column."""
-        spread = self.cells[:: len(self.cells) // _SAMPLE + 1]
-        return [text for cell in spread if cell is not None and (text := str(cell).strip())]
+        return [text for cell in self._spread if cell is not None and (text := str(cell).strip())]
 
     @cached_property
     def numeric(self) -> bool:
@@ -53,6 +53,15 @@ class Column:
     @cached_property
     def words(self) -> float:
         return sum(len(cell.split()) for cell in self.sample) / max(len(self.sample), 1)
+
+    @property
+    def remarks(self) -> bool:
+        """Whether the column is mostly blank, and holds no numbers."""
+        return not self.numeric and 2 * len(self.sample) < len(self._spread)
+
+    @property
+    def constant(self) -> bool:
+        return len(set(self.sample)) == 1 < len(self.sample)
 
     @property
     def prose(self) -> bool:
@@ -88,6 +97,8 @@ def to_dataset(table: Table, request: Request) -> Dataset:
         lines=table.lines,
         taken=None if table.own_names else ", ".join(f"{k} from {_list(x)}" for k, x in taken.items() if x),
     )
+    if len(roles.features) > 1:
+        data = data.replace(feature_names=tuple(column.name for column in roles.features))
     return data.replace(labels=None, node_labels=None) if request.labelled is False else data
 
 
@@ -138,11 +149,16 @@ class _Roles:
 
     def _find_input(self) -> None:
         """The one column that reads like text, or else all the columns of numbers."""
-        self.free = [column for column in self.free if _filled(column)]
-        inputs = [c for c in self.free if self.labels or c.key not in LABEL_HINTS] or self.free
+        self.free = [c for c in self.free if c.key in TEXT_HINTS | LABEL_HINTS or not c.remarks]
+        inputs = [c for c in self.free if self.labels or c.key not in LABEL_HINTS]
         numbers, words = [c for c in inputs if c.numeric], [c for c in inputs if not c.numeric]
         hinted = [column for column in words if column.key in TEXT_HINTS]
-        if numbers and not hinted and not any(c.prose for c in words) and len(numbers) > len(words):
+        if (
+            numbers
+            and not hinted
+            and not any(c.prose for c in words)
+            and len(numbers) > sum(not c.constant for c in words)
+        ):
             self._find_features(words)
             return
         candidates = hinted or [column for column in words if column.varied] or words
@@ -163,7 +179,9 @@ class _Roles:
         left = [column for column in self.free if _filled(column) and not column.prose]
         left = [column for column in left if column.key in LABEL_HINTS] or left
         if len(left) > 1:
-            left = [column for column in left if not _counts_rows(column)]
+            left = [
+                column for column in left if not (_counts_rows(column) or column.remarks or column.constant)
+            ]
         if len(left) > 1 and required:
             raise self._error("label", "several columns could be the label")
         # Unasked, a column with gaps is not taken, as its gaps would make the file unreadable.
@@ -176,11 +194,11 @@ class _Roles:
             if len(self.labels) > 1:
                 raise self._error("label", "several columns could be the label")
         for column in words:
-            if column not in self.labels:
+            if column not in self.labels and not column.constant:
                 raise self._error(
                     "text", f"{column} holds words among numbers; remove it, unless it is the text"
                 )
-        self.features = [column for column in self.free if column not in self.labels]
+        self.features = [column for column in self.free if column not in (*self.labels, *words)]
 
     def _error(self, role: str, cause: str) -> ValueError:
         shown = [

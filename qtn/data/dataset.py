@@ -39,6 +39,7 @@ _ALL_COLUMNS = (*_COLUMNS, "files", "written_labels")
 _STALE = {
     "texts": ("diagrams",),
     "trees": ("derivations", "diagrams", "node_labels"),
+    "features": ("feature_names",),
     "derivations": ("diagrams", "node_labels"),
 }
 
@@ -74,6 +75,7 @@ class Dataset:
     lines: tuple[int, ...] = ()
     node_labels: tuple[tuple[Label | None, ...], ...] | None = None
     features: Features | None = None
+    feature_names: tuple[str, ...] | None = None  # The columns that they came from.
     label_spellings: Spellings = None
     written_labels: Labels | None = None  # As `labels`, but each as its row spelled it.
     files: tuple[str, ...] | None = None  # Each row's own file, if `source` is a folder.
@@ -189,6 +191,20 @@ class Dataset:
         changed = copy.copy(self)
         changed._fill(stale | fields)
         return changed
+
+    def with_feature_order(self, names: Sequence[str] | None) -> "Dataset":
+        """The data with its features in the order of another table's `feature_names`, if both have names."""
+        own = self.feature_names
+        if names is None or own is None or self.features is None or own == tuple(names):
+            return self
+        if differing := set(own) ^ set(names):
+            raise ValueError(
+                f"{self.source or 'the data'} and the training data differ in the column {min(differing)!r}; "
+                "give both the same columns of features"
+            )
+        return self.replace(
+            features=self.features[:, list(map(own.index, names))], feature_names=tuple(names)
+        )
 
     def derived[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute()`, remembered under `key` for as long as this very data set lives."""

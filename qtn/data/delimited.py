@@ -37,7 +37,7 @@ def read_delimited(text: str, request: Request) -> Table:
     request.check_size(text.count("\n") + 1, width - 1)
     grid = pl.read_csv(
         # The first line, of empty cells, tells polars the width, which a title would not.
-        (delimiter * (width - 1) + "\n" + _mend_quotes(text, delimiter, request)).encode(),
+        f"{delimiter * (width - 1)}\n".encode() + _mend_quotes(text, delimiter, request).encode(),
         has_header=False,
         separator=delimiter,
         infer_schema=False,
@@ -74,6 +74,8 @@ def _mend_quotes(text: str, delimiter: str, request: Request) -> str:
     cell = re.compile(f"{start} *+(?:(?P<quoted>{_QUOTED}) *+(?![^{end}])|{bare})")
     if delimiter == "\t" and _quotes_are_text(text, cell):
         cell = re.compile(start + bare)
+    elif re.fullmatch(f'(?:[^"]++|{start}{_QUOTED}(?![^{end}]))*+', text):
+        return text
     names = count_names(head_lines(text), delimiter, request)
 
     def mend(match: re.Match[str]) -> str:

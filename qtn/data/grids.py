@@ -75,6 +75,10 @@ def _find_header(columns: list[list[str]], lines: list[int], request: Request) -
             lines[top],
             f"{reprlib.repr(list(head[top]))} could be a header or a row; set --header or --no-header",
         )
+    if top and not verdict and request.labelled is not False:
+        raise request.error(
+            lines[0], "this row has fewer cells than the others; complete it, or remove a title"
+        )
     return top if verdict else None
 
 

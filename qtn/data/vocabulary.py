@@ -82,6 +82,11 @@ def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     words = np.fromiter(map(str.lower, runs) if tokenizer.lower else runs, object).repeat(sizes)
     words[spans(starts[others], sizes[others])] = np.fromiter(itertools.chain.from_iterable(cut), object)
     keys, numbers = number_items(words.tolist())
+
+    # Every use of a run starts as its first word. The few uses with more words, or none, are then put right.
     counts = sizes.take(uses)
-    lengths = np.add.reduceat(counts, lengths.cumsum() - lengths, dtype=int)
-    return Tokens(keys, numbers.take(spans(starts.take(uses), counts)), lengths)
+    tokens = np.append(numbers, np.int32(0)).take(starts).take(uses).repeat(counts)
+    odd = np.flatnonzero(counts != 1)
+    shifts = np.concatenate([[0], (counts[odd] - 1).cumsum()])
+    tokens[spans(odd + shifts[:-1], counts[odd])] = numbers[spans(starts[uses[odd]], counts[odd])]
+    return Tokens(keys, tokens, lengths + np.diff(shifts[np.searchsorted(odd, lengths.cumsum())], prepend=0))
