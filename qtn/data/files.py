@@ -98,9 +98,10 @@ def _read_file(path: Path, reader: Any, request: Request, encoding: str | None) 
         return to_dataset(reader(read_bytes(path), request), request)
     text, encoding = decode(path, encoding)
     table = reader(text, request)
+    certain = text.isascii() or encoding.lower().startswith("utf")
     del text  # It is as large as the data.
     data = to_dataset(table, request)
-    if encoding.lower().startswith(("utf", "ascii")):
+    if certain:
         return data
     return data.replace(taken=", ".join(filter(None, [data.taken, f"read as {encoding}"])))
 

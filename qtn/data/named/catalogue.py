@@ -164,7 +164,7 @@ CATALOGUE = {
         "Sentences from film reviews, with a label at every node: 0 very negative to 4 very positive",
         "Socher et al., Recursive Deep Models for Semantic Compositionality Over a Sentiment Treebank, "
         "EMNLP 2013",
-        _UNSTATED,
+        "none known",
         corpora.treebank,
         _sources(
             _github("munikarmanish/RNTN", "12bb731ba9fbdcdf2368b8515a241773f2b97547", "trees"),
@@ -176,7 +176,7 @@ CATALOGUE = {
     "gue_core_promoter": Entry(
         "Human DNA of 70 bases: 0 other sequence, 1 around a transcription start site",
         "Zhou et al., DNABERT-2, 2023, after the Eukaryotic Promoter Database",
-        _UNSTATED,
+        "none known",
         corpora.promoters,
         _sources(
             _github(
