@@ -17,6 +17,7 @@ from qtn.data.table import Request, Table, column_key
 TEXT_HINTS = {"review", "message", "tweet", "comment", "content", "body", "document", "phrase", "utterance"}
 LABEL_HINTS = {"target", "class", "category", "sentiment", "rating", "score", "tags", "quality", "y"}
 _IDENTIFIER = re.compile(r"|(?i:(?:.*[\W_])?(?:id|idx|index|guid)|unnamed: \d+|no\.?|#)|.*[a-z]I[dD]")
+_BIT_STRING = re.compile("[01]{4,}")
 _SAMPLE = 1000  # Cells that are enough to tell what a column holds.
 _PROSE_WORDS = 2.5  # Few names of classes average as many words.
 _PROSE_LENGTH = 20  # Nor as many characters, for text without spaces.
@@ -40,7 +41,8 @@ class Column:
 
     @cached_property
     def numeric(self) -> bool:
-        return 2 * sum(map(is_number, self.sample)) > len(self.sample)
+        numbers = 2 * sum(map(is_number, self.sample)) > len(self.sample)
+        return numbers and not all(map(_BIT_STRING.fullmatch, self.sample))
 
     @cached_property
     def varied(self) -> bool:

@@ -39,11 +39,22 @@ def grid_table(grid: "polars.DataFrame", request: Request, lines: "polars.Expr |
 
     top = _find_header(columns, numbers, request)
     if top is None:
-        return Table([(str(i), cells) for i, cells in enumerate(columns, 1)], numbers, numbers[0])
-    names = [column[top] for column in columns]
+        table = Table([(str(i), cells) for i, cells in enumerate(columns, 1)], numbers, numbers[0])
+        _check_width(table, _usual_width(_head(columns)), request)
+        return table
     table = Table([(x[top], x[top + 1 :]) for x in columns], numbers[top + 1 :], numbers[top])
-    _check_rows(table, _width(names), request)
+    _check_width(table, _width([name for name, _ in table.columns]), request)
+    _check_examples(table, request)
     return table
+
+
+def _head(columns: list[list[str]]) -> list[tuple[str, ...]]:
+    return list(zip(*(column[:TITLE_LINES] for column in columns), strict=True))
+
+
+def _usual_width(rows: Sequence[Sequence[str]]) -> int:
+    widths = list(map(_width, rows))
+    return max(sorted(set(widths), reverse=True), key=widths.count)
 
 
 def _width(row: Sequence[str]) -> int:
@@ -55,14 +66,13 @@ def _find_header(columns: list[list[str]], lines: list[int], request: Request) -
     """The row that names the columns, if one does. Rows above it are a title."""
     if request.header is False:
         return None
-    head = list(zip(*(column[:TITLE_LINES] for column in columns), strict=True))
+    head = _head(columns)
     wanted = request.wanted
     known = [len(wanted.intersection(map(column_key, row))) for row in head]
     if max(known) > 1:
         return known.index(max(known))
-    widths = list(map(_width, head))
-    usual = max(sorted(set(widths), reverse=True), key=widths.count)
-    top = next(i for i, width in enumerate(widths) if width >= usual)
+    usual = _usual_width(head)
+    top = next(i for i, row in enumerate(head) if _width(row) >= usual)
     # Under a title, a blank line sets off the header of a single column.
     if usual == 1 and any(known) and lines[i := known.index(1)] > lines[0] + i:
         return i
@@ -100,17 +110,21 @@ def _is_header(row: Sequence[str], below: Sequence[Column], wanted: set[str]) ->
     return None if len(pairs) > 1 and longest[1].cells else False
 
 
-def _check_rows(table: Table, width: int, request: Request) -> None:
-    """Refuse rows that are no examples, or that spill past the header."""
+def _check_width(table: Table, width: int, request: Request) -> None:
+    """Refuse a row that spills past the header, or without one past the other rows."""
     for number, (_, cells) in enumerate(table.columns[width:], width + 1):
         for line, cell in zip(table.lines, cells, strict=True):
             if cell:
                 raise request.error(
                     line,
-                    f"{number} cells, but the header has {width}; "
-                    "name every column, and put double quotes around a text that holds the delimiter",
+                    f"{number} cells, but a row should have {width}; "
+                    "put double quotes around a text that holds the delimiter, and give every column a name",
                 )
-    if width < 2:
+
+
+def _check_examples(table: Table, request: Request) -> None:
+    """Refuse a repeated header, and a row of totals."""
+    if len(table.columns) < 2:
         return
     (first_name, first), *others = table.columns
     for row, cell in enumerate(first):

@@ -15,7 +15,7 @@ WHOLE_LINE = "line"  # As the text column, it says that no part of a line is a l
 
 _TREE = re.compile(r"(?:[^\t(]*\t|\d+ )?\(\s*+(?:\(|[^\sa-z()]+\s).*\)(?:\t.*)?")
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+?),?(?!\S)(?: , )?")
-_LAMBEQ = re.compile(r"([-+]?\d+|[^\W\d][\w-]*)(\s+)(\S.*)")
+_LAMBEQ = re.compile(r"([-+]?\d+(?:\.\d+)?|[^\W\d][\w-]*)(\s+)(\S.*)")
 _ENDS_IN_CLASS = re.compile(r".*\D\d{0,4}(?<!\d)([,;|])\d{1,2}")
 
 

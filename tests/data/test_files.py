@@ -143,6 +143,7 @@ def test_written_data_reads_back(tmp_path, name, data):
     [
         ("d.csv", "", "has no rows"),
         ("d.csv", "text,label\n", "has no rows"),
+        ("d.csv", "a b c,1\nd e f,0\ng, h i,0\n", "line 3: 3 cells"),
         ("d.csv", "text,label,Text\na,1,b\n", "line 1: two columns"),
         ("d.csv", "text,label\na,1\nb, c,0\n", "line 3: 3 cells"),
         ("d.csv", 'text,label\n"a,1\nb,0\n', "line 2: a cell opens with a quote"),

@@ -125,6 +125,7 @@ def test_tables_of_numbers(read):
     assert data.features.tolist() == [[2, 1234.5], [4, 3], [6, 5]]
     with pytest.raises(ValueError, match="differ in the column 'b'"):
         data.with_feature_order(("a", "c"))
+    assert read("d.csv", "bits,parity\n0110,0\n1110,1").texts == ("0110", "1110")
     assert read("d.csv", "a,b,species\n1,2,setosa\n3,4,virginica").labels == ("setosa", "virginica")
 
 
