@@ -11,7 +11,7 @@ from common import files, splits
 
 import qtn
 from qtn.models.pairs import COMPARISONS
-from qtn.training.words import STRATEGY_NAMES
+from qtn.models.words import STRATEGY_NAMES
 from qtn_circuits import IQP, Sim14, Sim15
 from qtn_parse import LexiconParser, Tokenizer
 

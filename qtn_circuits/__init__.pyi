@@ -8,9 +8,16 @@ from .ansatz import Sim14 as Sim14
 from .ansatz import Sim15 as Sim15
 from .ansatz import named_ansatz as named_ansatz
 from .circuit import Circuit as Circuit
+from .forms import AbstractForm as AbstractForm
+from .free import Isometry as Isometry
+from .free import Tensor as Tensor
 from .gates import Gate as Gate
 from .program import Block as Block
 from .program import Program as Program
 from .scheme import Box as Box
+from .scheme import Kind as Kind
 from .scheme import Scheme as Scheme
 from .scheme import SchemeBuilder as SchemeBuilder
+from .semantics import AbstractSemantics as AbstractSemantics
+from .semantics import Mixed as Mixed
+from .semantics import Pure as Pure

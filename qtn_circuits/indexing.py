@@ -4,11 +4,12 @@ Inside a loop, JAX's checks and its handling of negative indices cost more than 
 """
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Int
 
 
-def take(x: Array, indices: Int[ArrayLike, "..."]) -> Array:
-    return x.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def take(x: ArrayLike, indices: Int[ArrayLike, "..."]) -> Array:
+    return jnp.asarray(x).at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def add_at(x: Array, indices: Int[Array, "..."], values: Array) -> Array:

@@ -1,6 +1,5 @@
 """From a scheme with angles to a program on qubits."""
 
-import functools
 import itertools
 from collections import deque
 from collections.abc import Callable
@@ -10,19 +9,13 @@ from jaxtyping import Float
 
 from .circuit import Circuit
 from .gates import Gate
+from .ports import Ports
 from .program import Block, Program
-from .scheme import Box, Scheme, measured_qubits, merged_qubits
+from .scheme import CLASSIFIER, Box, Scheme
 
 Binding = Callable[[Box], tuple[Circuit, Float[np.ndarray, " angles"]]]
-CLASSIFIER = Box("classifier", "shared", (), ())
 
 _BELL_EFFECT = Circuit(2, [Gate("CX", (0, 1)), Gate("H", 0)])
-
-
-def remembered(bind: Binding) -> Binding:
-    """The same binding, which looks each table's key up once."""
-    by_key = functools.cache(lambda table, key: bind(Box(table, key, (), ())))
-    return lambda box: by_key(box.table, box.key)
 
 
 def lower_sequence(scheme: Scheme, bind: Binding, qubits: int, postselect: bool, n_classes: int) -> Program:
@@ -34,8 +27,7 @@ def lower_sequence(scheme: Scheme, bind: Binding, qubits: int, postselect: bool,
         circuit, angles = bind(box)
         used = sum((wires.pop(wire) for wire in box.inputs), ())
         used += tuple(itertools.islice(fresh, circuit.n_qubits - len(used)))
-        places = {"merges": merged_qubits(qubits), "classifier": measured_qubits(qubits, n_classes)}
-        kept = tuple(used[place] for place in places.get(box.table, range(len(used))))
+        kept = tuple(used[place] for place in Ports.of(box.type, qubits, n_classes).kept)
         blocks.append(Block(circuit, angles, used, tuple(qubit for qubit in used if qubit not in kept)))
         wires |= {wire: kept[i * qubits : (i + 1) * qubits] for i, wire in enumerate(box.outputs)}
     return Program(tuple(blocks), kept, postselect, n_classes)

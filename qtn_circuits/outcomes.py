@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cotengrust
 import numpy as np
 from jaxtyping import Complex, Float
-from opt_einsum import get_symbol
 
+from .arrays import as_numbers
+from .forms import GateForm, channel
+from .ordering import Path, find_path
+from .ports import Ports
 from .program import Block, Program
 
 _MOST_NUMBERS = 2**26  # In one tensor: 1 GiB.
@@ -71,8 +73,7 @@ def _network(program: Program, known: Tensors) -> tuple[list[Tensor], Wires, Ten
         kept = tuple(place for place, qubit in enumerate(block.qubits) if qubit not in block.dropped)
         key = id(block.circuit), block.angles.tobytes(), inputs, kept, program.postselect
         if key not in used:
-            build = _postselected if program.postselect else _discarding
-            used[key] = known[key] if key in known else build(block, inputs, kept)
+            used[key] = known[key] if key in known else _tensor(block, inputs, kept, program.postselect)
         before = [wires.pop(block.qubits[place]) for place in inputs]
         after = {block.qubits[place]: next(numbers) for place in kept}
         wires |= after
@@ -80,41 +81,16 @@ def _network(program: Program, known: Tensors) -> tuple[list[Tensor], Wires, Ten
     return tensors, tuple(wires[qubit] for qubit in program.label), used
 
 
-def _postselected(block: Block, inputs: Wires, kept: Wires) -> Complex[np.ndarray, "*wires"]:
-    """The block's amplitudes, on its kept qubits and then its inputs. It is run from its narrower end."""
-    backwards = len(kept) < len(inputs)
-    start, end = (kept, inputs) if backwards else (inputs, kept)
-    states = _evolve(block, start, backwards=backwards)
-    matrix = states[tuple(slice(None) if place in end else 0 for place in range(len(block.qubits)))]
-    matrix = matrix.reshape(2 ** len(end), -1)
-    return (matrix.T if backwards else matrix).reshape((2,) * (len(kept) + len(inputs)))
-
-
-def _discarding(block: Block, inputs: Wires, kept: Wires) -> Complex[np.ndarray, "*wires"]:
-    """The block's channel, on its kept qubits and then its inputs. A wire is a flattened density matrix."""
-    legs = len(kept) + len(inputs)
-    _check_size(4**legs)
-    dropped = [place for place in range(len(block.qubits)) if place not in kept]
-    kraus = _evolve(block, inputs, backwards=False).transpose(*dropped, *kept, -1).reshape(-1, 2**legs)
-    doubled = (kraus.T @ kraus.conj()).reshape((2,) * 2 * legs)
+def _tensor(block: Block, inputs: Wires, kept: Wires, postselect: bool) -> Complex[np.ndarray, "*wires"]:
+    """The block with a leg for each kept qubit and then each input: amplitudes, or a flat density matrix."""
+    width, legs = len(block.qubits), len(kept) + len(inputs)
+    _check_size(2**width * 2 ** min(len(kept), len(inputs)) if postselect else 2 ** max(width, 2 * legs))
+    form = GateForm(Ports(width, inputs, kept, (1,) * legs, len(kept)), block.circuit)
+    kraus = form.kraus(np.asarray(block.angles, float)[None], all_outcomes=not postselect)
+    if postselect:
+        return as_numbers(kraus).reshape((2,) * legs)
+    doubled = as_numbers(np.stack(channel(kraus))).reshape((2,) * 2 * legs)
     return doubled.transpose([axis for leg in range(legs) for axis in (leg, legs + leg)]).reshape((4,) * legs)
-
-
-def _evolve(block: Block, free: Wires, *, backwards: bool) -> Complex[np.ndarray, "*qubits columns"]:
-    """The unitary or its transpose, applied to each basis state of the `free` qubits with the others at 0."""
-    width, columns = len(block.qubits), 2 ** len(free)
-    _check_size(2**width * columns)
-    states = np.zeros((*[2] * width, columns), complex)
-    basis = np.eye(columns).reshape(*[2] * len(free), columns)
-    states[tuple(slice(None) if place in free else 0 for place in range(width))] = basis
-    angles = iter(block.angles.tolist())
-    gates = [(gate, gate.matrix(next(angles) if gate.is_rotation else 0)) for gate in block.circuit.gates]
-    for gate, matrix in reversed(gates) if backwards else gates:
-        front = range(len(gate.qubits))
-        moved = np.moveaxis(states, gate.qubits, front)
-        moved = ((matrix.T if backwards else matrix) @ moved.reshape(len(matrix), -1)).reshape(states.shape)
-        states = np.moveaxis(moved, front, gate.qubits)
-    return states
 
 
 def _contract(tensors: Sequence[Tensor], output: Wires, dim: int) -> tuple[np.ndarray, float]:
@@ -133,18 +109,9 @@ def _contract(tensors: Sequence[Tensor], output: Wires, dim: int) -> tuple[np.nd
 
 
 @functools.lru_cache(maxsize=8)
-def _order(tensors: tuple[Wires, ...], output: Wires, dim: int) -> list[list[int]]:
-    """The pairs to multiply in turn, where each product takes the next number. All products fit in memory."""
-    if len(tensors) == 1:
-        return []
-    terms = [[*map(get_symbol, wires)] for wires in tensors]
-    sizes = dict.fromkeys(itertools.chain.from_iterable(terms), dim)
-    for trials in _TRIALS:
-        order, cost = cotengrust.optimize_random_greedy_track_flops(
-            terms, [*map(get_symbol, output)], sizes, trials, seed=0, simplify=False, use_ssa=True
-        )
-        if cost < _COSTLY:
-            break
+def _order(tensors: tuple[Wires, ...], output: Wires, dim: int) -> Path:
+    """An order of contraction whose products all fit in memory."""
+    order = find_path(tensors, output, dim, _TRIALS, enough=_COSTLY)
     nodes = [frozenset(wires) for wires in tensors]
     for i, j in order:
         nodes.append(nodes[i] ^ nodes[j])

@@ -1,12 +1,13 @@
 """Find angles at which a circuit takes given states to given states, for any ansatz."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from jaxtyping import Complex, Float
+from jaxtyping import Complex, Float, Int
 
+from .arrays import as_numbers
 from .circuit import Circuit
-from .gates import Gate
+from .simulate import apply_gate, gate_row
 
 # What may differ from the targets for free: one phase, a phase for each state, or one for each amplitude.
 Phases = Literal["common", "per state", "per amplitude"]
@@ -44,24 +45,19 @@ def search(
     sweeps = int(np.clip(_WORK / chains / sweep_work, 1, _SWEEPS))
     rng = np.random.default_rng(0)
     best = Found(np.zeros(circuit.n_angles), 0.0)
-    shape = (chains, len(inputs), *[2] * circuit.n_qubits)
-    start, goal = (
-        np.broadcast_to(x.reshape(shape[1:]), shape).astype(np.complex64) for x in (inputs, targets)
-    )
+    # A state is a column of real and then imaginary parts. The columns run over the states, then the chains.
+    start, goal = (np.repeat(np.pad(x.T, ((0, x.shape[1]), (0, 0))), chains, 1) for x in (inputs, targets))
     for grid, temperature in _GRIDS if circuit.n_angles else ():
-        options = [
-            np.array([*map(gate.matrix, grid if gate.is_rotation else [0])], np.complex64)
-            for gate in circuit.gates
-        ]
-        choices = np.array([rng.integers(len(option), size=chains) for option in options])
+        choices = np.array(
+            [rng.integers(len(grid) if gate.is_rotation else 1, size=chains) for gate in circuit.gates]
+        )
         choices[:, 0] = [np.argmin(abs(grid)) * gate.is_rotation for gate in circuit.gates]
         aim = goal
         for _ in range(sweeps if temperature else max(1, sweeps // 8)):
-            outputs, scores = _sweep(
-                circuit.gates, options, choices, start, aim, grid, phases, temperature, rng
-            )
+            outputs, scores = _sweep(circuit, choices, start, aim, grid, phases, temperature, rng)
             if phases == "per amplitude":
-                aim = goal * np.exp(1j * np.angle(outputs))
+                turned = np.split(goal, 2)[0] * np.exp(1j * np.angle(_as_complex(outputs)))
+                aim = np.concatenate([turned.real, turned.imag])
             angles = grid[choices[[gate.is_rotation for gate in circuit.gates]]].T
             chain = np.argmax(scores.round(4) - _PREFER_ZERO * np.count_nonzero(angles, axis=1))
             if scores[chain] > best.fidelity + 1e-4:
@@ -71,41 +67,45 @@ def search(
     return best
 
 
-def _local(states: np.ndarray, gate: Gate) -> Complex[np.ndarray, "chains states gate rest"]:
-    moved = np.moveaxis(states, [2 + qubit for qubit in gate.qubits], range(2, 2 + len(gate.qubits)))
-    return moved.reshape(*states.shape[:2], 2 ** len(gate.qubits), -1)
-
-
-def _applied(matrices: np.ndarray, local: np.ndarray, gate: Gate, shape: tuple[int, ...]) -> np.ndarray:
-    moved = (matrices[:, None] @ local).reshape(shape)
-    return np.moveaxis(moved, range(2, 2 + len(gate.qubits)), [2 + qubit for qubit in gate.qubits])
+def _as_complex(states: Float[np.ndarray, "size columns"]) -> Complex[np.ndarray, "dim columns"]:
+    return as_numbers(states.reshape(2, -1, states.shape[1]))
 
 
 def _sweep(
-    gates: tuple[Gate, ...],
-    options: list[np.ndarray],
-    choices: np.ndarray,
-    states: np.ndarray,
-    goal: np.ndarray,
-    grid: np.ndarray,
+    circuit: Circuit,
+    choices: Int[np.ndarray, "gates chains"],
+    states: Float[np.ndarray, "size columns"],
+    goal: Float[np.ndarray, "size columns"],
+    grid: Float[np.ndarray, " grid"],
     phases: Phases,
     temperature: float,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, Float[np.ndarray, " chains"]]:
+) -> tuple[Float[np.ndarray, "size columns"], Float[np.ndarray, " chains"]]:
     """Redraw each of `choices` in place, given the others. Returns each chain's outputs and fidelity."""
+    chains = choices.shape[1]
+    terms = np.array([np.ones_like(grid), np.cos(grid / 2), np.sin(grid / 2)])
+    rows = [gate_row(gate, circuit.n_qubits) for gate in circuit.gates]
+
+    def applied(row: Any, choice: np.ndarray, x: np.ndarray, inverse: bool = False) -> np.ndarray:
+        _, cos, sin = np.tile(terms[:, choice], x.shape[1] // chains)
+        return apply_gate(row, cos, sin, x, inverse)
+
     pulled = []
-    for gate, matrices, choice in zip(gates[::-1], options[::-1], choices[::-1], strict=True):
-        pulled.append(_local(goal, gate))
-        goal = _applied(matrices[choice].conj().mT, pulled[-1], gate, goal.shape)
-    for gate, matrices, choice in zip(gates, options, choices, strict=True):
-        local = _local(states, gate)
-        overlaps = (pulled.pop().conj() @ local.mT).reshape(*states.shape[:2], -1) @ matrices.reshape(
-            len(matrices), -1
-        ).T
-        scores = abs(overlaps.mean(1)) ** 2 if phases == "common" else (abs(overlaps) ** 2).mean(1)
+    for row, choice in zip(rows[::-1], choices[::-1], strict=True):
+        pulled.append(goal)
+        goal = applied(row, choice, goal, inverse=True)
+    for gate, row, choice in zip(circuit.gates, rows, choices, strict=True):
+        # A gate is linear in its cosine and its sine, so three overlaps give those of the whole grid.
+        aim = _as_complex(pulled.pop()).conj()
+        fixed, *turning = (
+            (aim * _as_complex(apply_gate(row, cos, sin, states))).sum(0) for cos, sin in np.eye(3)[:, 1:]
+        )
+        overlaps = (np.transpose([fixed, *(x - fixed for x in turning)]) @ terms).reshape(
+            -1, chains, len(grid)
+        )
+        scores = abs(overlaps.mean(0)) ** 2 if phases == "common" else (abs(overlaps) ** 2).mean(0)
         if gate.is_rotation:
-            choice[:] = (
-                scores + temperature * rng.gumbel(size=scores.shape) + _PREFER_ZERO * (grid == 0)
-            ).argmax(1)
-        states = _applied(matrices[choice], local, gate, states.shape)
-    return states, scores[np.arange(len(scores)), choice]
+            noise = temperature * rng.gumbel(size=scores.shape)
+            choice[:] = (scores + noise + _PREFER_ZERO * (grid == 0)).argmax(1)
+        states = applied(row, choice, states)
+    return states, scores[np.arange(chains), choice]

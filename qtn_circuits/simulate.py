@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from .arrays import AnyArray, namespace
 from .derivatives import Inputs, with_reverse
 from .gates import Gate
 from .indexing import take
@@ -57,46 +58,63 @@ def _row(gate: _Rule | _Row, index: Int[Any, " size"]) -> _Row:
     return _Row(index ^ gate.flips[own], gate.weights[:, own, None])
 
 
+@functools.lru_cache(maxsize=512)
+def gate_row(gate: Gate, n_qubits: int, transpose: bool = False) -> _Rule | _Row:
+    """The gate in the form that `apply_gate` takes: worked out for each entry, unless there are too many."""
+    rule = _rule(gate, n_qubits, transpose)
+    return _row(rule, np.arange(2 << n_qubits, dtype=np.int32)) if n_qubits <= _WIDEST_TABLES else rule
+
+
+def apply_gate(
+    gate: _Rule | _Row, cos: Any, sin: Any, states: Float[AnyArray, "size columns"], inverse: bool = False
+) -> Any:
+    """A gate or its inverse on each column, given the cosine and the sine of half of each column's angle."""
+    partner, w = _row(gate, namespace(states).arange(len(states)))
+    across = w[4] - w[3] * sin if inverse else w[2] + w[3] * sin
+    partners = states[partner] if isinstance(states, np.ndarray) else take(states, partner)
+    return (w[0] + w[1] * cos) * states + across * partners
+
+
 @functools.cache
 def _tables(gates: tuple[Gate, ...], n_qubits: int, transpose: bool) -> _Rule | _Row:
     """The gates' rules or rows, stacked."""
-    found: dict[Gate, Any] = {gate: _rule(gate, n_qubits, transpose) for gate in set(gates)}
-    if n_qubits <= _WIDEST_TABLES:
-        found = {gate: _row(rule, np.arange(2 << n_qubits, dtype=np.int32)) for gate, rule in found.items()}
-    return jax.tree.map(lambda *arrays: np.array(arrays), *map(found.get, gates))
+    rows = (gate_row(gate, n_qubits, transpose) for gate in gates)
+    return jax.tree.map(lambda *arrays: np.array(arrays), *rows)
 
 
 def evolve(
     gates: tuple[Gate, ...],
     n_qubits: int,
-    angles: Float[Array, "angles rows"],
+    angles: Float[AnyArray, "angles rows"],
     basis: tuple[int, ...],
     transpose: bool = False,
-) -> Float[Array, "2 dim basis rows"]:
-    """The real and imaginary parts of the unitary's columns `basis`, or with `transpose` of its rows."""
-    size, rows = 2 ** (n_qubits + 1), angles.shape[1]
-    start = jnp.arange(size)[:, None] == np.repeat(basis, rows)
-    state = start.astype(angles.dtype)
+) -> Any:
+    """The unitary's columns `basis`, or with `transpose` its rows, as (2 parts, dim, basis, rows).
+
+    JAX angles give one compiled scan. NumPy angles give a plain loop, which has nothing to compile.
+    """
+    xp, size, rows = namespace(angles), 2 ** (n_qubits + 1), angles.shape[1]
+    state = (xp.arange(size)[:, None] == np.repeat(basis, rows)).astype(angles.dtype)
     if gates and rows:
-        rotations = np.flatnonzero([gate.is_rotation for gate in gates])
-        if len(rotations) < len(gates):
-            angles = jnp.zeros((len(gates), rows), angles.dtype).at[rotations].set(angles)
-        order = slice(None, None, -1 if transpose else 1)
-        tables = _tables(gates[order], n_qubits, transpose)
-        tables = tables._replace(weights=jnp.asarray(tables.weights, angles.dtype))
-        state, _ = _run((angles[order] / 2,), (tables, state))
+        rotations = np.array([gate.is_rotation for gate in gates])
+        if not rotations.all():  # a fixed gate reads an angle of 0
+            angles = xp.pad(angles, ((1, 0), (0, 0)))[rotations.cumsum() * rotations]
+        gates, half = (gates[::-1], angles[::-1] / 2) if transpose else (gates, angles / 2)
+        if xp is np:
+            for gate, own in zip(gates, np.tile(half, len(basis)), strict=True):
+                state = apply_gate(gate_row(gate, n_qubits, transpose), np.cos(own), np.sin(own), state)
+        else:
+            tables = _tables(gates, n_qubits, transpose)
+            state, _ = _run(
+                (xp.asarray(half),), (tables._replace(weights=jnp.asarray(tables.weights, half.dtype)), state)
+            )
     return state.reshape(2, size // 2, len(basis), rows)
 
 
 def _forward(inputs: Inputs, plan: tuple[Any, Array]) -> tuple[Array, Array, tuple[Array, ...]]:
     (half,), (tables, start) = inputs, plan
     cos, sin = (jnp.tile(f(half), start.shape[1] // half.shape[1]) for f in (jnp.cos, jnp.sin))
-
-    def apply(x: Array, gate: tuple[Any, ...]) -> tuple[Array, None]:
-        (partner, w), cos, sin = _row(gate[0], jnp.arange(len(x))), *gate[1:]
-        return (w[0] + w[1] * cos) * x + (w[2] + w[3] * sin) * take(x, partner), None
-
-    state, _ = jax.lax.scan(apply, start, (tables, cos, sin))
+    state, _ = jax.lax.scan(lambda x, gate: (apply_gate(*gate, x), None), start, (tables, cos, sin))
     return state, jnp.zeros(()), (state, cos, sin)
 
 
@@ -106,9 +124,9 @@ def _reverse(inputs: Inputs, plan: tuple[Any, Array], saved: tuple[Array, ...], 
 
     def undo(carry: tuple[Array, Array], gate: tuple[Any, ...]) -> tuple[tuple[Array, Array], Array]:
         x, d_x = carry
-        (partner, w), cos, sin = _row(gate[0], jnp.arange(len(x))), *gate[1:]
-        before = [(w[0] + w[1] * cos) * y + (w[4] - w[3] * sin) * take(y, partner) for y in carry]
-        return (before[0], before[1]), (w[3] * d_x * take(x, partner)).sum(0)
+        row = _row(gate[0], jnp.arange(len(x)))
+        before, d_before = (apply_gate(row, gate[1], gate[2], y, inverse=True) for y in carry)
+        return (before, d_before), (row.weights[3] * d_x * take(x, row.partner)).sum(0)
 
     _, d_half = jax.lax.scan(undo, (state, cotangent), (plan[0], cos, sin), reverse=True)
     return (d_half.reshape(len(d_half), -1, inputs[0].shape[1]).sum(1),)

@@ -1,5 +1,10 @@
+import json
+
 import jax
 import pytest
+from typer.testing import CliRunner
+
+from qtn.cli import app
 
 
 @pytest.fixture
@@ -7,3 +12,35 @@ def x64():
     """Run the test in float64."""
     with jax.enable_x64(True):
         yield
+
+
+class Commands:
+    """Runs `qtn` in this process."""
+
+    def run(self, *arguments):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+    def text(self, *arguments):
+        result = self.run(*arguments)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments):
+        return [json.loads(line) for line in self.text(*arguments, "--json").splitlines()]
+
+    def error(self, *arguments):
+        result = self.run(*arguments)
+        assert (result.exit_code, result.stdout) == (1, "")
+        assert result.stderr.startswith("Error: ") and len(result.stderr) < 900
+        return result.stderr
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Commands()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

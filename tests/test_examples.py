@@ -12,6 +12,8 @@ WRITTEN = {
     "custom_loop.py": {},
     "custom_ansatz.py": {"ladder.svg": ">θ<"},
     "custom_scheme.py": {"both_ends.svg": ">backward<"},
+    "custom_head.py": {"prototypes.svg": ">Prototypes<"},
+    "custom_wiring.py": {"brickwork.svg": "start", "circuits/circuit-*.qasm": "hqslib1.inc"},
     "sweep.py": {"sweep/results.csv": "val_mean"},
     "export.py": {"circuits/circuit-*.qasm": "hqslib1.inc"},
 }

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from qtn_circuits import Ansatz, Circuit
+from qtn_circuits.checks import whole
 from qtn_circuits.simulate import evolve
 
-from ..models.settings import whole
-from ..models.start import generator
+from ..boxes.seeds import generator
 from .sampling import Row, as_ansatz, describe, fitting_circuit, in_chunks, random_angles, sizes
 
 

@@ -7,13 +7,15 @@ import jax
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
-from .. import memory
-from ..batching import Batch
+from qtn_circuits.checks import one_of, whole
+from qtn_circuits.scheme import WORDS, Kind
+
+from ..boxes.base import Angles, start_noise
+from ..boxes.seeds import generator
+from ..contraction import memory
+from ..contraction.batches import Batch
 from ..data import Dataset
-from ..models import start
-from ..models.base import Angles
 from ..models.sequence import SequenceModel
-from ..models.settings import one_of, whole
 from ..training.losses import cross_entropy
 from .gradients import statistics
 from .sampling import Row, describe, random_angles, sizes
@@ -47,7 +49,7 @@ def gradients_by_length(
     starts = [one_of(name, "a start", STARTS) for name in ([starts] if isinstance(starts, str) else starts)]
     what, advice = f"A text of {lengths[-1]:,} tokens, sampled {samples:,} times,", "Use less of either."
     memory.require(lengths[-1] * (2e4 + 100.0 * samples), what, advice)
-    data = _texts(lengths, _TREES if species.syntactic else 1, start.generator(key))
+    data = _texts(lengths, _TREES if species.syntactic else 1, generator(key))
     model = species(data, key=key, **settings)
     memory.require(24.0 * samples * model.n_parameters, what, advice)
     fields = {"model": model.name, "effect": model.effect, "qubits": model.qubits} | describe(model.ansatz)
@@ -58,7 +60,7 @@ def gradients_by_length(
         for name in starts:
             for length, inputs in zip(lengths, np.arange(len(data)).reshape(len(lengths), -1), strict=True):
                 cases = [(batches[i], _used_rows(model, data[i])) for i in inputs]
-                draws = _draws(model, name, data[inputs], start.generator(key, length))
+                draws = _draws(model, name, data[inputs], generator(key, length))
                 for boxes, values in _sample(model, cases, draws, samples).items():
                     rows.append(fields | {"start": name, "length": length, "boxes": boxes} | values)
     return rows
@@ -80,19 +82,21 @@ def _texts(lengths: list[int], trees: int, rng: np.random.Generator) -> Dataset:
 def _used_rows(model: SequenceModel, example: Dataset) -> dict[str, tuple[str, list[int]]]:
     """For each kind of box that an input has, its table and its rows there."""
     used: dict[str, set[int]] = {table.name: set() for table in model.tables}
+    word = model.wiring.split_key
     for scheme in model.schemes(example):
         for box in scheme.boxes:
-            used[box.table].add(model.table(box.table).rows[box.key])
-    used["words"] -= {model.table("words").rows[token] for token in model.special_tokens}
-    used["classifier"] = {0}
-    groups = {"first word": ("words", [model.table("words").rows["w0"]])}
+            if box.inputs or word(box.key)[0] is not None:
+                used[box.table].add(model.table(box.table).rows[box.key])
+    used |= {table.name: {0} for table in model.tables if table.type.kind == Kind.READOUT}
+    groups = {"first word": (WORDS, [model.table(WORDS).rows["w0"]])}
     groups |= {name: (name, sorted(rows)) for name, rows in used.items() if rows}
-    return {boxes: group for boxes, group in groups.items() if model.table(group[0]).circuit.n_angles}
+    return {boxes: group for boxes, group in groups.items() if model.table(group[0]).form.n_angles}
 
 
 def _draws(model: SequenceModel, name: str, data: Dataset, rng: np.random.Generator) -> Iterator[Any]:
     """Endless angles for the model. The default's noise is that of a model made for `data`."""
-    centres, noise = model.start_angles(), start.noise(model.span(data))
+    centres = {table.name: model.boxes.start_angles(table, table.keys) for table in model.tables}
+    noise = start_noise(model.encode(data).span)
     while True:
         yield {
             table: random_angles(rng, *x.shape) if name == "random" else rng.normal(x, noise)

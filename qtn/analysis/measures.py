@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Complex, Float
 
-from .. import memory
-from ..models.settings import whole
+from qtn_circuits.checks import whole
+
+from ..contraction import memory
 
 _FLOOR_TRIALS = 256
 

@@ -9,10 +9,11 @@ import numpy as np
 from jaxtyping import Float, PyTree
 
 from qtn_circuits import Ansatz, Circuit, LayeredAnsatz, named_ansatz
+from qtn_circuits.checks import whole
 
-from .. import memory
-from ..batching import number_bytes
-from ..models.settings import checked_ansatz, whole
+from ..boxes.gates import checked_ansatz
+from ..contraction import memory
+from ..contraction.memory import number_bytes
 
 Row = dict[str, Any]
 

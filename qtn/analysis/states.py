@@ -1,6 +1,5 @@
 """Random states: of an ansatz, of a DisCoCat diagram, and from the Haar measure."""
 
-import functools
 from collections.abc import Mapping
 
 import jax
@@ -8,13 +7,12 @@ import numpy as np
 import opt_einsum
 from jaxtyping import Complex, PRNGKeyArray
 
-from qtn_circuits import Ansatz, Circuit, Scheme
+from qtn_circuits import Ansatz, Circuit, Kind, Scheme
+from qtn_circuits.checks import whole
 from qtn_parse import Diagram
 
-from ..models.discocat import checked_qubits, wire_width
-from ..models.settings import whole
-from ..models.start import generator
-from ..schemes import diagram_scheme
+from ..boxes.seeds import generator
+from ..wiring import Pregroup
 from .sampling import fitting_circuit, in_chunks, random_angles, require_states
 
 States = Complex[np.ndarray, "samples dim"]
@@ -63,7 +61,7 @@ def discocat_states(
     operands: list = []
     for box in scheme.boxes:
         legs = len(box.outputs)
-        states = words[box.key] if box.table == "words" else _spiders(legs, samples)
+        states = words[box.key] if box.kind == Kind.STATE else _spiders(legs, samples)
         operands += [states.reshape(samples, *[2] * legs), [_SAMPLE, *box.outputs]]
     operands.append([_SAMPLE, *scheme.outputs])
     largest = int(opt_einsum.contract_path(*operands)[1].largest_intermediate)
@@ -75,15 +73,15 @@ def diagram_circuits(
     ansatz: Ansatz | str, qubits: int | Mapping[str, int], samples: int, diagram: Diagram = TRANSITIVE
 ) -> tuple[Scheme, dict[str, Circuit]]:
     """A diagram's scheme and the circuit of each distinct word, unless they cannot fit in memory."""
-    width = functools.partial(wire_width, dict(checked_qubits(qubits)))
-    if not sum(map(width, diagram.output_type)):
+    wiring = Pregroup(qubits)  # type: ignore[arg-type]
+    if not wiring.width(diagram.output_type):
         raise ValueError(f"The output type {' '.join(diagram.output_type)!r} has no qubits; give it some.")
-    require_states(max(sum(map(width, word.type)) for word in diagram.words), whole(samples, "samples", 1))
-    scheme = diagram_scheme(diagram, width, lambda word: ("words", word.key))
+    require_states(max(wiring.width(word.type) for word in diagram.words), whole(samples, "samples", 1))
+    scheme = wiring.scheme([word.word for word in diagram.words], diagram)
     return scheme, {
         box.key: fitting_circuit(ansatz, len(box.outputs), samples, keep_states=True)
         for box in scheme.boxes
-        if box.table == "words"
+        if box.kind == Kind.STATE
     }
 
 

@@ -15,12 +15,13 @@ from .download import download
 from .draw import draw
 from .export import export
 from .parse import parse
-from .predict import evaluate, predict
+from .predict import embed, evaluate, predict
 from .sweep import sweep
 from .terminal import short_messages
 from .train import train
 
 _OBJECTS_PER_COLLECTION = 500_000
+_CACHE_BYTES = 2**29  # JAX then drops the programs that were used least recently
 
 app = typer.Typer(
     help="Train quantum tensor-network models of sequences, and export them to ion traps.",
@@ -30,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, train, sweep, evaluate, predict, export, parse, draw, download):
+for command in (demo, train, sweep, evaluate, predict, embed, export, parse, draw, download):
     app.command()(short_messages()(command))
 app.add_typer(analyse, name="analyse")
 
@@ -52,6 +53,8 @@ def _keep_compiled_programs() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with contextlib.suppress(OSError):
-            folder = platformdirs.user_cache_dir("qtn", appauthor=False, ensure_exists=True)
+            folder = platformdirs.user_cache_path("qtn", appauthor=False) / "compiled"
+            folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
-                os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
+                os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+                os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))

@@ -99,9 +99,10 @@ def length(
     as_json: options.AsJson = False,
 ) -> None:
     """Gradients of sequence models, against length."""
+    from qtn_circuits.checks import one_of
+    from qtn_circuits.semantics import EFFECTS
+
     from ..analysis.length import STARTS
-    from ..contraction.tensors import EFFECTS
-    from ..models.settings import one_of
     from ..models.species import model_class
 
     tokens, starts = _numbers(lengths, "--lengths"), _names(start, STARTS)

@@ -18,7 +18,7 @@ def demo(seed: options.Seed = 0) -> None:
     data = reviews(_TRAIN + _VAL + _TEST, seed)
     train, val, test = data[:_TRAIN], data[_TRAIN:-_TEST], data[-_TEST:]
     model_key, fit_key = jax.random.split(jax.random.key(seed))
-    model = qtn.TTN(train, key=model_key)  # type: ignore[call-arg, arg-type]
+    model = qtn.TTN(train, key=model_key)
     note(f"Training {model.name} on {len(train):,} made-up reviews: is most of each one praise or blame?")
     result = qtn.fit(model, train, val, key=fit_key, epochs=20, progress=True)
     show_fields(
@@ -28,5 +28,5 @@ def demo(seed: options.Seed = 0) -> None:
         }
     )
     show()
-    show_predictions(model.classes, result.model.predict_proba(test)[:_SHOWN], test)
+    show_predictions(result.model, test[:_SHOWN])
     note("\nOn your own data: qtn train reviews.csv --out runs/first")

@@ -9,7 +9,7 @@ from qtn_circuits.writing import figure_format, keep_earlier
 from . import options
 from .experiment import is_discocat, read_qubits
 from .inputs import Layout, choose_parser
-from .options import argument, option
+from .options import argument, flag, option
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def draw(
     parser_model: options.ParserModel = None,
     rewrite: Annotated[list[str] | None, option("A rewrite of the diagram; repeatable.", "NAME")] = None,
     legend: Annotated[bool, option("Name the model and its symbols.")] = True,
+    phrases: Annotated[bool, flag("--phrases", "Write a saved STN's prediction at every node.")] = False,
     text_column: options.TextColumn = None,
     tree_column: options.TreeColumn = None,
     encoding: options.Encoding = None,
@@ -60,7 +61,7 @@ def draw(
     given = {
         **{"--model": model, "--file": file, "--row": row, "--tree": tree, "--qubits": qubits},
         **{"--layers": layers, "--effect": effect, "--window": window, "--rewrite": rewrite or None},
-        **{"--lexicon": lexicon, "--parser": parser},
+        **{"--lexicon": lexicon, "--parser": parser, "--phrases": phrases or None},
     }
     layout = Layout(text_column, None, tree_column, encoding, delimiter)
     chosen = choose_parser(lexicon, parser, parser_model)
@@ -81,10 +82,12 @@ def draw(
         }
         picture = qtn.draw(_untrained(model, example, chosen, settings), example, legend=legend)
     elif texts and chosen is None:
-        _allow(given, _SOURCES, "a saved model")
+        _allow(given, {*_SOURCES, "--phrases"}, "a saved model")
         if len(texts) == 1 and file is None and tree is None:
             raise ValueError("Give a saved model and a text, or a text with --model or --lexicon.")
-        picture = qtn.draw(qtn.load(texts[0]), _example(texts[1:], tree, file, row, layout), legend=legend)
+        picture = qtn.draw(
+            qtn.load(texts[0]), _example(texts[1:], tree, file, row, layout), legend=legend, phrases=phrases
+        )
     else:
         _allow(given, _SOURCES | _DIAGRAM, "a diagram")
         picture = qtn.draw(_diagram(_example(texts, tree, file, row, layout), chosen, rewrite or []))

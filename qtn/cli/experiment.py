@@ -20,6 +20,22 @@ if TYPE_CHECKING:
 
     from qtn_parse import AbstractParser
 
+_OF_NEW_MODEL = (
+    *("model", "qubits", "layers", "ansatz", "effect", "activation", "start", "head", "window", "comparison"),
+    *(
+        "lexicon",
+        "parser",
+        "parser_model",
+        "rewrite",
+        "tokens",
+        "kmer",
+        "lower",
+        "lemmas",
+        "min_count",
+        "embeddings",
+    ),
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class Experiment:
@@ -28,16 +44,33 @@ class Experiment:
     data: Annotated[Path, argument("DATA", "A data file, or a folder of train, val and test files.")]
     out: Annotated[Path, option("The folder for the model, its history and a checkpoint.", "DIR")]
     model: Annotated[
-        str, option("u or h with PTN, TTN, STN, CTN, CTNS or SCTN; rSTN; rSCTN; or DisCoCat.", "NAME")
-    ] = "uTTN"
+        str | None,
+        option(
+            "uTTN (default); u, h or p with PTN, TTN, STN, CTN, CTNS or SCTN; rSTN; rSCTN; DisCoCat.", "NAME"
+        ),
+    ] = None
+    start_from: Annotated[
+        Path | None, option("Go on from this saved model, on new data.", "DIR", "--from")
+    ] = None
     val: Annotated[Path | None, option("Validation data; by default a tenth of DATA.", "FILE")] = None
     test: Annotated[Path | None, option("Test data, scored once at the end.", "FILE")] = None
-    qubits: Annotated[str, option("Qubits per wire; for DisCoCat also as n=1,s=0.", "N")] = "1"
+    qubits: Annotated[
+        str | None,
+        option("Qubits per wire, or for DisCoCat as n=1,s=0; by default enough for the classes.", "N"),
+    ] = None
     layers: Annotated[int | None, option("The ansatz's depth; chosen by default.", "N", min=1)] = None
     ansatz: Annotated[
-        str | None, option("ansatz14 (default), ansatz9, sim14 (DisCoCat's default), sim15 or iqp.", "NAME")
+        str | None,
+        option("Gates: ansatz14, ansatz9, sim14, sim15 or iqp. Free boxes: isometry or tensor.", "NAME"),
     ] = None
     effect: Annotated[str | None, option("postselect (default) or discard.", "NAME")] = None
+    activation: Annotated[
+        str | None, option("A non-linearity after each box: tanh, softsign or gelu.", "NAME")
+    ] = None
+    start: Annotated[str | None, option("How untrained merges join words: product or sum.", "NAME")] = None
+    head: Annotated[
+        str | None, option("born (default), observables, linear, regression or multilabel.", "NAME")
+    ] = None
     window: Annotated[int | None, option("CTNS's window, a power of two; 4 by default.", "N")] = None
     comparison: Annotated[str | None, option("For pairs: fidelity (default) or circuit.", "NAME")] = None
     lexicon: options.Lexicon = None
@@ -56,7 +89,7 @@ class Experiment:
     lemmas: Annotated[bool, flag("--lemmas", "Reduce English words to their lemmas.")] = False
     min_count: Annotated[int, option("Rarer words count as unknown.", "N", min=1)] = 1
     embeddings: Annotated[
-        str | None, option("Start from a fastText or GloVe file, or a Hugging Face model.", "SOURCE")
+        str | None, option("Pretrained vectors: a fastText or GloVe file, or a Hugging Face model.", "SOURCE")
     ] = None
     unknown: Annotated[
         str | None, option("For unseen words: default, zero, random, embed-raw or embed-nn.", "NAME")
@@ -71,6 +104,19 @@ class Experiment:
     patience: Annotated[int | None, option("Stop after this many epochs without gain.", "N", min=1)] = None
     batch_size: Annotated[int, option("Rows for each step.", "N", min=1)] = 64
     lr: Annotated[float | None, option("The learning rate.", "X")] = None
+    metric: Annotated[
+        str | None, option("Chooses the epoch: accuracy, balanced_accuracy, f1, mcc, loss...", "NAME")
+    ] = None
+    class_weight: Annotated[
+        str | None, option("balanced or none; by default balanced if very uneven.", "NAME")
+    ] = None
+    node_labels: Annotated[bool, flag("--node-labels", "Train on the label of every node of a treebank.")] = (
+        False
+    )
+    dropout: Annotated[float | None, option("The chance that training hides a word.", "X")] = None
+    freeze: Annotated[
+        list[str] | None, option("Do not train this table, such as words; repeatable.", "TABLE")
+    ] = None
     restarts: Annotated[int, option("Train this many seeds, and keep the best.", "K", min=1)] = 1
     devices: Annotated[
         int | None, option("Train on this many of each host's devices or cores.", "N", min=1)
@@ -83,21 +129,32 @@ class Experiment:
     overwrite: options.Overwrite = False
     as_json: options.AsJson = False
 
-    def check(self) -> None:
-        from ..models.settings import one_of
-        from ..models.species import model_class
-        from ..training.words import STRATEGY_NAMES
+    @property
+    def species(self) -> str:
+        return self.model or "uTTN"
 
-        cls, _ = model_class(self.model)
+    def check(self) -> None:
+        from qtn_circuits.checks import one_of
+
+        from ..models.species import model_class
+        from ..models.words import STRATEGY_NAMES
+
+        if self.start_from is not None:
+            for field in dataclasses.fields(self):
+                if field.name in _OF_NEW_MODEL and getattr(self, field.name) != field.default:
+                    raise ValueError(
+                        f"--{field.name.replace('_', '-')} does not go with --from, whose model has its own."
+                    )
+            return
+        cls, _ = model_class(self.species)
         discocat = cls is qtn.DisCoCat
         syntactic = discocat or cls.syntactic
         misfits = {
             "--window": self.window is not None and not issubclass(cls, qtn.CTNS),
             "--rewrite": self.rewrite and not discocat,
-            "--qubits by type": isinstance(read_qubits(self.qubits), dict) and not discocat,
+            "--qubits by type": isinstance(read_qubits(self.qubits or "1"), dict) and not discocat,
             f"--effect {self.effect}": discocat and self.effect not in (None, "postselect"),
-            "--parser spacy, which gives no CCG categories,": discocat
-            and (self.parser or "").lower() == "spacy",
+            "--activation or --start": discocat and (self.activation or self.start),
             "--lexicon or --parser": (self.lexicon or self.parser) and not syntactic,
             "--skip-unparsed": self.skip_unparsed and not syntactic,
             "--tokens": self.tokens not in (None, "word") and syntactic,
@@ -105,7 +162,7 @@ class Experiment:
         }
         for name, misfit in misfits.items():
             if misfit:
-                raise ValueError(f"{name} does not apply to {self.model}.")
+                raise ValueError(f"{name} does not apply to {self.species}.")
         if self.kmer is not None and self.tokens not in (None, "kmer"):
             raise ValueError(f"--kmer does not apply to --tokens {self.tokens}.")
         strategy = one_of(self.unknown or "default", "--unknown", STRATEGY_NAMES)
@@ -113,47 +170,74 @@ class Experiment:
             raise ValueError(f"--unknown {strategy} needs --embeddings.")
 
     def read(self, discocat: bool) -> tuple[dict[str, "qtn.Dataset"], dict[str, int]]:
-        """The splits, and how many rows each file lost to --skip-unparsed."""
+        """The splits that the files hold, and how many rows each lost to --skip-unparsed."""
         from ..data import find_splits
-        from ..training.fit import VAL_SHARE
+        from ..data.readers import DiagramReader, TextReader
 
         layout = Layout(self.text_column, self.label_column, self.tree_column, self.encoding, self.delimiter)
         paths = find_splits(self.data) | {name: x for name in ("val", "test") if (x := getattr(self, name))}
         splits = read = {name: layout.read(path, labelled=True) for name, path in paths.items()}
         if self.skip_unparsed:
-            rewrites = (self.rewrite or ()) if discocat else None
-            splits = {name: parsable_rows(rows, self._chosen_parser, rewrites) for name, rows in read.items()}
-        skipped = {name: len(rows) - len(splits[name]) for name, rows in read.items()}
-        if "val" not in splits:
-            splits["train"], splits["val"] = splits["train"].split(VAL_SHARE, self.seed)
-        return splits, skipped
+            if self.start_from:
+                reader = qtn.load(self.start_from).reader
+            elif discocat:
+                reader = DiagramReader(parser=self._chosen_parser, rewrites=tuple(self.rewrite or ()))
+            else:
+                reader = TextReader(trees=True, parser=self._chosen_parser)
+            splits = {name: parsable_rows(rows, reader) for name, rows in read.items()}
+        return splits, {name: len(rows) - len(splits[name]) for name, rows in read.items()}
+
+    def with_validation(self, splits: dict[str, "qtn.Dataset"]) -> dict[str, "qtn.Dataset"]:
+        """The splits, with a share of the training rows held out if there is no validation data."""
+        from ..training.fit import VAL_SHARE
+
+        if "val" in splits:
+            return splits
+        return splits | dict(zip(("train", "val"), splits["train"].split(VAL_SHARE, self.seed), strict=True))
 
     def build(self, train: "qtn.Dataset", key: "PRNGKeyArray") -> "qtn.Model":
         from qtn_parse import Tokenizer
 
+        if self.start_from is not None:
+            return qtn.extend(qtn.load(self.start_from), train, key=key)
         unit: Any = self.tokens or ("kmer" if self.kmer else train.tokenizer().unit)
+        same = "ansatz", "layers", "window", "comparison", "activation", "start", "head", "min_count"
         model = qtn.build_model(
             train,
-            self.model,
-            qubits=read_qubits(self.qubits),
-            ansatz=self.ansatz,
-            layers=self.layers,
-            effect=None if is_discocat(self.model) else self.effect,
-            window=self.window,
-            comparison=self.comparison,
+            self.species,
+            qubits=self.qubits and read_qubits(self.qubits),
+            effect=None if is_discocat(self.species) else self.effect,
             rewrites=self.rewrite or None,
             tokenizer=Tokenizer(unit, self.kmer or Tokenizer.k, lower=self.lower, lemmas=self.lemmas),
-            min_count=self.min_count,
             parser=self._chosen_parser,
+            embeddings=None if self.unknown else self.embeddings,
             key=key,
+            **{name: getattr(self, name) for name in same},
         )
-        return model if self.embeddings is None else qtn.start_from_embeddings(model, self.embeddings)
+        # The thesis's strategies for unseen words go with vectors that only move the start.
+        return (
+            qtn.start_from_embeddings(model, self.embeddings) if self.unknown and self.embeddings else model
+        )
 
     def training(self) -> dict[str, Any]:
         """The arguments of `fit` and `sweep`."""
-        same = "epochs", "patience", "batch_size", "restarts", "out", "resume", "overwrite"
+        same = (
+            "epochs",
+            "patience",
+            "batch_size",
+            "restarts",
+            "metric",
+            "class_weight",
+            "node_labels",
+            "dropout",
+        )
         renamed = {"optimizer": self.optimizer.lower(), "learning_rate": self.lr, "progress": True}
-        return {name: getattr(self, name) for name in same} | renamed
+        frozen = {"trainable": functools.partial(_all_but, self.freeze)} if self.freeze else {}
+        return {name: getattr(self, name) for name in same} | renamed | frozen
+
+    def folder(self) -> dict[str, Any]:
+        """The arguments of `fit` and `sweep` that concern their folder."""
+        return {"out": self.out, "resume": self.resume, "overwrite": self.overwrite}
 
     def start_devices(self) -> list[Any] | None:
         """The devices to train on. JAX must not have computed anything yet."""
@@ -176,6 +260,14 @@ class Experiment:
     @functools.cached_property
     def _chosen_parser(self) -> "AbstractParser | None":
         return choose_parser(self.lexicon, self.parser, self.parser_model)
+
+
+def _all_but(tables: list[str], model: "qtn.Model") -> Any:
+    if missing := set(tables) - model.angles.keys():
+        raise ValueError(
+            f"--freeze names {min(missing)!r}, and the model's tables are {', '.join(model.angles)}."
+        )
+    return [x for name, x in model.angles.items() if name not in tables], model.boxes.word_map, model.head
 
 
 def is_discocat(model: str) -> bool:

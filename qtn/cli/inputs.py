@@ -13,6 +13,8 @@ from .terminal import note
 if TYPE_CHECKING:
     from qtn_parse import AbstractParser
 
+    from ..data.readers import AbstractReader
+
 _NAMED_ROWS = 5
 
 
@@ -50,17 +52,9 @@ def choose_parser(lexicon: Path | None, name: str | None, model: str | None) -> 
     return cls() if model is None else cls(model)
 
 
-def parsable_rows(
-    data: qtn.Dataset, parser: AbstractParser | None, rewrites: Sequence[str] | None
-) -> qtn.Dataset:
-    """The rows that have a tree and, unless `rewrites` is None, a diagram. The others are reported."""
-    kept = data
-    reasons: list[str] = []
-    if parser is not None and (data.trees if rewrites is None else data.derivations) is None:
-        kept, reasons = qtn.parse_dataset(data, parser, skip=True)
-    if rewrites is not None and len(kept):
-        kept, unsupported = qtn.with_diagrams(kept, rewrites, skip=True)
-        reasons += unsupported
+def parsable_rows(data: qtn.Dataset, reader: AbstractReader) -> qtn.Dataset:
+    """The rows that have the tree or diagram that a reader needs. The others are reported."""
+    kept, reasons = reader.parse(data, skip=True)
     report_skipped(data, reasons)
     return kept
 

@@ -1,90 +1,150 @@
-"""`qtn evaluate` and `qtn predict`."""
+"""`qtn evaluate`, `qtn predict` and `qtn embed`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+
+import typer
 
 import qtn
+from qtn_circuits.writing import figure_format, keep_earlier
 
 from . import options
 from .inputs import Layout, parsable_rows
-from .options import argument, option
-from .terminal import show, show_fields, show_json
-
-if TYPE_CHECKING:
-    import numpy as np
-    from jaxtyping import Float
+from .options import argument, flag, option
+from .terminal import as_metric, metric_title, note, show, show_fields, show_json
 
 _FEW_CHARACTERS = 10_000
+
+Inputs = Annotated[Path | None, argument("FILE", "The inputs. Any labels are ignored.")]
+Texts = Annotated[list[str] | None, option("An input, in place of FILE; repeatable.", "STRING")]
 
 
 def evaluate(
     saved: options.Saved,
     file: Annotated[Path, argument("FILE", "Labelled data.")],
+    plot: Annotated[
+        Path | None, option("Draw the confusion matrix in this .svg, .png or .pdf.", "FILE")
+    ] = None,
     skip_unparsed: options.SkipUnparsed = False,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     tree_column: options.TreeColumn = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
+    overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Print a saved model's accuracy and loss on labelled data."""
-    from ..models.pairs import encoder_of
-
+    """Print a saved model's metrics on labelled data."""
+    if plot:
+        figure_format(plot)
+        keep_earlier([plot], overwrite)
     model = qtn.load(saved)
     data = kept = Layout(text_column, label_column, tree_column, encoding, delimiter).read(
         file, labelled=True
     )
     if skip_unparsed:
-        encoder = encoder_of(model)
-        if isinstance(encoder, qtn.SequenceModel) and not encoder.syntactic:
-            raise ValueError(f"--skip-unparsed does not apply to {encoder.name}.")
-        kept = parsable_rows(data, encoder.parser, getattr(encoder, "rewrites", None))
-    accuracy, loss = qtn.evaluate(model, kept)
-    skipped = len(data) - len(kept)
+        if not model.wiring.syntactic:
+            raise ValueError(f"--skip-unparsed does not apply to {model.name}.")
+        kept = parsable_rows(data, model.reader)
+    score, skipped = qtn.evaluate(model, kept), len(data) - len(kept)
+    if plot:
+        qtn.plot_confusion(score, plot)
     if as_json:
-        show_json({"accuracy": accuracy, "loss": loss, "rows": len(kept), "skipped": skipped})
-    else:
-        show_fields(
-            {
-                "Accuracy": f"{accuracy:.1%}",
-                "Loss": f"{loss:.4f}",
-                "Rows": f"{len(kept):,}",
-                "Rows skipped": skipped if skip_unparsed else None,
-            }
-        )
+        show_json(score.to_dict() | {"rows": len(kept), "skipped": skipped})
+        return
+    figures = {
+        metric_title(name): as_metric(name, x) for name, x in score.to_dict().items() if isinstance(x, float)
+    }
+    fields: dict[str, object] = {title[0].upper() + title[1:]: text for title, text in figures.items()}
+    show_fields(fields | {"Rows": f"{len(kept):,}", "Rows skipped": skipped if skip_unparsed else None})
 
 
 def predict(
     saved: options.Saved,
-    file: Annotated[Path | None, argument("FILE", "The inputs. Any labels are ignored.")] = None,
-    text: Annotated[list[str] | None, option("An input, in place of FILE; repeatable.", "STRING")] = None,
+    file: Inputs = None,
+    text: Texts = None,
+    phrases: Annotated[bool, flag("--phrases", "Also predict every phrase of each tree, for STN.")] = False,
     text_column: options.TextColumn = None,
     tree_column: options.TreeColumn = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Print a label and its probability for each input, in order."""
+    """Print a prediction for each input, in order."""
     import jax
 
     data = Layout(text_column, None, tree_column, encoding, delimiter).read_inputs(file, text or ())
     if sum(map(len, data.texts)) < _FEW_CHARACTERS:  # compiling is then nearly all of the time
         jax.config.update("jax_disable_most_optimizations", True)
-    model = qtn.load(saved)
-    classes, probabilities = model.classes, model.predict_proba(data)
-    if as_json:
-        for row in probabilities:
-            show_json({"label": classes[row.argmax()], "probabilities": row.tolist()})
-    else:
-        show_predictions(classes, probabilities, data)
+    if not show_predictions(qtn.load(saved), data, phrases, as_json):
+        raise typer.Exit(1)
+
+
+def embed(
+    saved: options.Saved,
+    file: Inputs = None,
+    text: Texts = None,
+    text_column: options.TextColumn = None,
+    tree_column: options.TreeColumn = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+) -> None:
+    """Print the state of each input's root, as a line of real numbers."""
+    data = Layout(text_column, None, tree_column, encoding, delimiter).read_inputs(file, text or ())
+    for row in qtn.load(saved).embed(data).tolist():
+        show(*(f"{x:.7g}" for x in row))
 
 
 def show_predictions(
-    classes: Sequence[Any], probabilities: "Float[np.ndarray, 'rows classes']", data: "qtn.Dataset"
-) -> None:
-    """A line for each row of probabilities: the likeliest class, its probability, and the text."""
-    sides = [data] if data.second is None else [data, data.second]
-    for i, row in enumerate(probabilities):
-        show(classes[row.argmax()], f"{row.max():.4f}", *(side.texts[i] for side in sides))
+    model: "qtn.Model", data: "qtn.Dataset", phrases: bool = False, as_json: bool = False
+) -> bool:
+    """Print a line for each row, and say whether all had a result. A row that has no parse is marked."""
+    kept, reasons = model.reader.parse(data, skip=True)
+    records, parsed = _records(model, kept, phrases), set(kept.lines)
+    problems = {reason.removeprefix(f"{data.source}, ").partition(":")[0]: reason for reason in reasons}
+    for row, line in enumerate(data.lines):
+        if line in parsed:
+            record = next(records)
+        else:
+            record = {"label": None, "error": problems[data.where(row).removeprefix(f"{data.source}, ")]}
+            note(f"Error: {record['error']}")
+        if as_json:
+            show_json(record)
+            continue
+        show(*_cells(model, record), *(side.texts[row] for side in filter(None, (data, data.second))))
+        for phrase in record.get("phrases", ()):
+            show("", phrase["label"], phrase["text"])
+        if record.get("known_words") == 0:
+            note(f"Warning: {data.where(row)}: the model knows none of these words.")
+    return not reasons
+
+
+def _records(model: "qtn.Model", data: "qtn.Dataset", phrases: bool) -> Iterator[dict[str, Any]]:
+    if not len(data):
+        return
+    encoded, task = model.encode(data), model.head.task
+    outputs = model.read(encoded, "outputs")
+    columns = {"label": task.predictions(outputs)}
+    if model.classes:
+        columns["probabilities"] = task.values(outputs).tolist()
+    if phrases:
+        columns["phrases"] = [
+            [{"text": x, "label": y} for x, y in row] for row in model.predict_phrases(encoded)
+        ]
+    for known, *cells in zip(encoded.known_words.tolist(), *columns.values(), strict=True):
+        yield dict(zip(columns, cells, strict=True)) | ({} if known else {"known_words": 0})
+
+
+def _cells(model: "qtn.Model", record: dict[str, Any]) -> tuple[str, ...]:
+    """The prediction and its probability. Several labels have commas between them."""
+    if "error" in record:
+        return "?", "no parse"
+    if "probabilities" not in record:
+        return (f"{record['label']:.7g}",)
+    labels, classes = (
+        record["label"] if isinstance(record["label"], list) else [record["label"]],
+        model.classes,
+    )
+    chances = (f"{record['probabilities'][classes.index(label)]:.4f}" for label in labels)
+    return ",".join(map(str, labels)), ",".join(chances)

@@ -9,9 +9,9 @@ import qtn
 
 from .experiment import Experiment, is_discocat, takes_experiment
 from .options import option
-from .terminal import note, show, show_json
+from .terminal import as_metric, note, show, show_json
 
-_OF_MODEL = ("model", "qubits", "layers", "ansatz", "effect", "window", "comparison")
+_OF_MODEL = ("model", "qubits", "layers", "ansatz", "effect", "activation", "head", "window", "comparison")
 _OF_TRAINING = {"lr": "learning_rate", "batch_size": "batch_size"}
 
 
@@ -19,8 +19,8 @@ _OF_TRAINING = {"lr": "learning_rate", "batch_size": "batch_size"}
 def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3, **options: Any) -> None:
     """Train a grid of settings from several seeds, and select on validation data.
 
-    Repeat --model, --qubits, --layers, --ansatz, --effect, --window, --comparison, --lr or --batch-size to
-    span the grid.
+    Repeat --model, --qubits, --layers, --ansatz, --effect, --activation, --head, --window, --comparison, --lr
+    or --batch-size to span the grid.
     """
     import jax
 
@@ -33,7 +33,7 @@ def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3
         at(**dict(zip(grid, values, strict=True))).check()
     if base.unknown == "embed-nn":
         raise ValueError("--unknown embed-nn is fitted to a trained model; use it with `qtn train`.")
-    splits, _ = base.read(any(map(is_discocat, grid.get("model", ()))))
+    splits = base.with_validation(base.read(any(map(is_discocat, grid.get("model", ()))))[0])
 
     def build(train: qtn.Dataset, key: Any, **point: Any) -> qtn.Model:
         model = at(**point).build(train, key)
@@ -48,26 +48,25 @@ def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3
         seeds=seeds,
         build=build,
         devices=devices,
-        **grid | base.training() | rates,
+        **grid | base.training() | base.folder() | rates,
     )
     if base.as_json:
         rows = [row.summary() | {"val": row.val, "test": row.test} for row in result.rows]
         show_json({"rows": rows, "best": rows[result.rows.index(result.best)]})
         return
-    table = [[*result.best.settings, "validation", "test", ""]]
+    table = [[*result.best.settings, f"validation {result.best.metric}", "test", ""]]
     for row in result.rows:
         cells = row.summary()
-        accuracies = (_percent(cells[f"{name}_mean"], cells[f"{name}_deviation"]) for name in ("val", "test"))
-        table.append([*map(str, row.settings.values()), *accuracies, "selected" * (row is result.best)])
+        scores = (
+            _figures(row.metric, cells[f"{name}_mean"], cells[f"{name}_deviation"])
+            for name in ("val", "test")
+        )
+        table.append([*map(str, row.settings.values()), *scores, "selected" * (row is result.best)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         show("  ".join(map(str.ljust, line, widths)).rstrip())
     note(f"The table, its plot and the selected model are in {base.out}.")
 
 
-def _percent(mean: float | None, deviation: float | None) -> str:
-    return (
-        "-"
-        if mean is None
-        else f"{100 * mean:.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
-    )
+def _figures(metric: str, mean: float | None, deviation: float | None) -> str:
+    return " ± ".join(as_metric(metric, x) for x in (mean, deviation) if x is not None) or "-"

@@ -36,9 +36,20 @@ def show_json(record: Mapping[str, Any]) -> None:
 
 def show_fields(fields: Mapping[str, object]) -> None:
     """Print names beside their values, leaving out those that are None."""
+    width = max([20, *map(len, fields)])
     for name, value in fields.items():
         if value is not None:
-            show(f"{name:<20} {value}")
+            show(f"{name:<{width}} {value}")
+
+
+def as_metric(name: str, value: float) -> str:
+    """A metric's value as people write it."""
+    return f"{value:.1%}" if "accuracy" in name else f"{value:.4f}"
+
+
+def metric_title(name: str) -> str:
+    """A metric's name as people write it within a sentence."""
+    return name.upper() if name in ("f1", "mcc", "auroc", "rmse", "r2", "mae") else name.replace("_", " ")
 
 
 def note(message: str) -> None:

@@ -8,12 +8,11 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-import cotengrust
 import jax.numpy as jnp
-import opt_einsum
 from jaxtyping import Array, Float
 
-from .algebra import multiply, rescale_last
+from qtn_circuits.algebra import multiply, rescale_last
+from qtn_circuits.ordering import find_path
 
 BATCH = "batch"  # the last leg of the tensors that differ between examples
 Network = tuple[tuple[Hashable, ...], ...]
@@ -42,22 +41,12 @@ def find_order(
 ) -> Order:
     """A cheap order. Work on tensors without the batch leg is shared by all examples, and counts for less."""
     size = dict(sizes) | {BATCH: _TYPICAL_BATCH}
-    symbols = {leg: opt_einsum.get_symbol(i) for i, leg in enumerate(size)}
-
-    def problem(*without: Hashable) -> tuple[list[list[str]], list[str], dict[str, int]]:
-        *terms, result = (
-            [symbols[leg] for leg in legs if leg not in without] for legs in (*network, (*outputs, BATCH))
-        )
-        return terms, result, {symbols[leg]: n for leg, n in size.items()}
-
-    if len(network) < 3:
-        paths = [[[0, 1]] * (len(network) - 1)]
-    elif len(network) <= _FEW_TENSORS:
-        paths = [cotengrust.optimize_optimal(*problem(), minimize="combo", simplify=False, use_ssa=True)]
+    if len(network) <= _FEW_TENSORS:
+        paths = [find_path(network, (*outputs, BATCH), size, None)]
     else:  # a leg that most tensors share misleads the greedy search
-        search = functools.partial(cotengrust.optimize_random_greedy_track_flops, *problem(BATCH), 8)
+        unbatched = [[leg for leg in legs if leg != BATCH] for legs in network]
         seeds = range(max(1, min(_SEARCHES, 10_000 // len(network))))
-        paths = [search(seed=seed, simplify=False, use_ssa=True)[0] for seed in seeds]
+        paths = [find_path(unbatched, outputs, size, [8], seed=seed) for seed in seeds]
     return min((_order(path, network, size) for path in paths), key=lambda order: work(*order[1:]))
 
 

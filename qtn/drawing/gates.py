@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from qtn_circuits import Ansatz, Circuit, Gate, LayeredAnsatz
+from qtn_circuits.checks import whole
 
-from ..models.settings import whole
 from . import symbols
 from .canvas import Canvas, check_size
 

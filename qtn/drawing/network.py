@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from qtn_circuits import Box, Scheme
+from qtn_circuits.scheme import SHARED, Box, Kind, Scheme
 
-from ..models.sequence import SHARED
 from . import symbols
-from .canvas import Canvas, scripted_width
+from .canvas import SMALL, Canvas, scripted_width
 from .lettering import legible
 from .symbols import BOX_HEIGHT, Symbol
 
-BOXES = {"filters": ("F", symbols.FILTER, "filter"), "merges": ("M", symbols.MERGE, "merge")}
+BOXES = {Kind.UNITARY: ("F", symbols.FILTER, "filter"), Kind.MERGE: ("M", symbols.MERGE, "merge")}
 
 _GAP, _EFFECT_GAP, _PITCH, _ASIDE = 12, 23, 34, 16
 
@@ -54,16 +53,21 @@ def _key(box: Box) -> str:
     return "" if box.key == SHARED else legible(box.key)
 
 
-def draw_scheme(scheme: Scheme, word: Callable[[str], tuple[str, str]], effect: Symbol) -> Canvas:
-    """The scheme down to its root, which is left as a port. `word` gives a key's text and colour."""
+def draw_scheme(
+    scheme: Scheme, word: Callable[[str, str], tuple[str, str]], effect: Symbol, labels: Sequence[str] = ()
+) -> Canvas:
+    """The scheme down to its root, which is left as a port.
+
+    `word` gives the text and the colour for a table and a key. Any `labels` go beside the boxes' outputs.
+    """
     canvas = Canvas()
     wires = _Wires(canvas)
     inner = [box for box in scheme.boxes if box.inputs]
-    pitch = max([_PITCH, *(scripted_width(BOXES[box.table][0], _key(box)) - 6 for box in inner)])
+    pitch = max([_PITCH, *(scripted_width(BOXES[box.kind][0], _key(box)) - 6 for box in inner)])
     x = reach = 0.0
     for box in scheme.boxes:
         if not box.inputs:
-            text, fill = word(box.key)
+            text, fill = word(box.table, box.key)
             width = symbols.state_width(text)
             x, reach = x + max(pitch, reach + 8 + width / 2), width / 2
             symbols.state(canvas, x, width, text, fill)
@@ -73,16 +77,18 @@ def draw_scheme(scheme: Scheme, word: Callable[[str], tuple[str, str]], effect: 
         place = wires.gather(*box.inputs)
         left, right = (wires.x[wire] for wire in box.inputs)
         top = max(wires.free[wire] for wire in box.inputs)
-        name, fill, _ = BOXES[box.table]
+        name, fill, _ = BOXES[box.kind]
         wires.run(box.inputs, top)
         symbols.process(canvas, left, right, top, fill, name, _key(box))
         wires.order[place : place + 2] = box.outputs
-        if box.table == "merges":
+        if box.kind == Kind.MERGE:
             wires.open(box.outputs[0], (left + right) / 2, top + BOX_HEIGHT, _EFFECT_GAP)
             effect(canvas, (left + right) / 2 + _ASIDE, top + BOX_HEIGHT)
         else:
             for wire, x in zip(box.outputs, (left, right), strict=True):
                 wires.open(wire, x, top + BOX_HEIGHT, _GAP)
+    for box, label in zip(scheme.boxes, labels, strict=False):
+        canvas.text(wires.x[box.outputs[0]] - 3, wires.start[box.outputs[0]] + 6, label, SMALL, "end")
     for root in scheme.outputs:
         wires.run([root], wires.free[root])
         canvas.ports.append((wires.x[root], wires.free[root]))

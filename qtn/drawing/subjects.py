@@ -3,9 +3,9 @@
 from qtn_circuits import Ansatz, Circuit
 from qtn_parse import Derivation, Diagram, to_diagram
 
-from ..data import Dataset
-from ..models.base import Example, Model, one_row
-from ..models.settings import checked_ansatz
+from ..boxes.gates import checked_ansatz
+from ..models.encoding import Data, one_row
+from ..models.model import Model
 from .gates import ansatz_circuit, draw_circuit
 from .models import draw_model
 from .picture import Picture
@@ -14,10 +14,11 @@ from .pregroup import draw_diagram
 
 def draw(
     subject: Model | Diagram | Derivation | Ansatz | Circuit,
-    example: Example | tuple[str, str] | None = None,
+    example: Data | tuple[str, str] | None = None,
     *,
     qubits: int | None = None,
     legend: bool = True,
+    phrases: bool = False,
 ) -> Picture:
     """A picture that a notebook shows, and that `save(path)` writes as SVG, PNG or PDF.
 
@@ -26,12 +27,12 @@ def draw(
         example: a model's input: raw text, two texts for a model of pairs, or a `Dataset` of one row.
         qubits: the width at which to draw an ansatz.
         legend: whether to name a model and its symbols under its network.
+        phrases: whether to write the model's prediction beside every node of the tree, for STN.
     """
     if isinstance(subject, Model):
         if example is None or qubits is not None:
             raise ValueError('A model is drawn for one input, at its own width: draw(model, "some text").')
-        row = one_row(Dataset([example]) if isinstance(example, tuple) else example)
-        return Picture(draw_model(subject, row, legend))
+        return Picture(draw_model(subject, one_row(example), legend, phrases))
     if isinstance(subject, Diagram | Derivation | Circuit):
         if example is not None or qubits is not None:
             raise ValueError(f"A {type(subject).__name__} is drawn as it is, without an input or `qubits`.")

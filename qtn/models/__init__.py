@@ -1,1 +1,1 @@
-"""The models. `base` says what all of them do, and `sequence` what those of Harvey et al. share."""
+"""Models: five parts put together, the presets that choose them, and their way to files and circuits."""

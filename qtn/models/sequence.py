@@ -1,228 +1,266 @@
-"""What the sequence models of Harvey, Yeung and Meichanetzidis (2023) share."""
+"""The sequence models of Harvey, Yeung and Meichanetzidis (2023). Each class only chooses five parts."""
 
-import abc
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, TypedDict, Unpack
 
-import equinox as eqx
-import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
-from qtn_circuits import Ansatz, Circuit, Program, Scheme
-from qtn_circuits.lowering import Binding, lower_sequence
-from qtn_circuits.scheme import label_width, measured_qubits, merged_qubits
-from qtn_parse import AbstractParser, Tokenizer, Tree
+from qtn_circuits import AbstractSemantics, Ansatz, Pure, Scheme
+from qtn_circuits.checks import one_of, whole
+from qtn_circuits.free import FREE_ANSATZE, FreeAnsatz
+from qtn_circuits.semantics import EFFECTS
+from qtn_parse import AbstractParser, Tokenizer
 
-from .. import memory
-from ..batching import number_bytes
-from ..contraction.algebra import multiply
-from ..contraction.network_planner import NetworkPlanner
-from ..contraction.planning import Planner
-from ..contraction.tensors import EFFECTS, Effect
+from ..boxes import AbstractBoxes, FreeBoxes, GateBoxes
 from ..data import Dataset
-from ..data.parsing import all_sentences
-from ..data.vocabulary import PAD, UNKNOWN, Tokens, tokenise
-from . import start
-from .base import Angles, Example, assemble, one_row, training_classes
-from .settings import (
-    ansatz_from_dict,
-    ansatz_to_dict,
-    checked_ansatz,
-    one_of,
-    read_table,
-    read_text_settings,
-    whole,
-)
-from .tables import Lookup, Table
-from .text import TextModel
+from ..data.readers import AbstractReader, FeatureReader, TextReader
+from ..heads import HEADS, AbstractHead, Born
+from ..wiring import AbstractWiring, Balanced, Convolution, FilteredSyntax, Path, Syntax
+from ..wiring.sharing import PREFIXES
+from .building import Parts, prepare, with_labels
+from .encoding import Data, dataset_of
+from .model import Model
+from .plain import own_fields
+from .scheme_method import OwnWiring, SchemeMethod
 
-SHARED = "shared"
-PREFIXES = {"uniform": "u", "height": "h", "rule": "r"}
-_MOST_QUBITS = 64  # far beyond any memory; it keeps the estimate a number
+PAIR_QUBITS = 6  # the overlap of two roots counts shared words with a noise of about 2^(-qubits / 2)
+_WIDEST_GATES = 2  # qubits; on wider wires no built-in ansatz starts as a bag of words in few layers
 
 
-class SequenceModel(TextModel):
-    """Words on wires, filters and merges down to one wire, and a classifier.
+class Settings(TypedDict, total=False):
+    """The optional arguments of `SequenceModel`, which its docstring describes."""
 
-    To try a wiring of your own, subclass this and define `scheme`.
+    sharing: str
+    qubits: int | None
+    ansatz: Ansatz | FreeAnsatz | str | None
+    effect: str
+    activation: str | None
+    start: str | None
+    head: AbstractHead | str | None
+    embeddings: str | os.PathLike[str] | None
+    tokenizer: Tokenizer | None
+    min_count: int
+    parser: AbstractParser | None
+    reader: AbstractReader | None
+    boxes: AbstractBoxes | None
+    semantics: AbstractSemantics | None
+
+
+class SequenceModel(Model):
+    """Words on wires, filters and merges down to one wire, and a head.
+
+    For a wiring of your own, pass it as `wiring`, or subclass this and define `scheme`.
 
     Args:
         train: gives the vocabulary, the classes and the keys of the boxes.
-        sharing: which boxes share angles: "uniform" (all), "height", or "rule" (by a tree's labels).
-        qubits: the width of a wire.
-        ansatz: an ansatz, or the name of a built-in one to take it in the fewest layers that train well.
+        key: seeds the noise on the starting angles.
+        sharing: which boxes share angles: "uniform" (all), "height", "position" or "rule" (a tree's labels).
+        qubits: the width of a wire. By default it is enough to name every class.
+        ansatz: gates such as `Ansatz14(layers=2)`, free boxes such as `Isometry()`, or the name of either. By
+            default narrow wires get Ansatz14, and wide ones isometries.
         effect: "postselect" or "discard", for the qubits that a box does not keep.
-        tokenizer: by default words, or characters for a `sequence` column.
+        activation: a non-linearity such as "tanh" after each box, which makes the model classical.
+        start: "product" or "sum", for how untrained merges join words. By default it suits the other parts.
+        head: one of `qtn.heads`, its name, or your own. By default the root is measured.
+        embeddings: pretrained vectors, of which a trained map is added to each word's angles: a fastText or
+            GloVe file, or a Hugging Face model's name or folder.
+        tokenizer: by default words, or characters for sequences.
         min_count: rarer words count as unknown.
         parser: gives trees to data that has none.
-        key: seeds the noise on the starting angles.
+        wiring, reader, boxes, semantics: parts of your own, in place of those that the other arguments
+            choose.
     """
 
-    sharing: str = eqx.field(static=True)
-    qubits: int = eqx.field(static=True)
-    ansatz: Ansatz = eqx.field(static=True)
-    effect: str = eqx.field(static=True)
-
-    sharings: ClassVar[tuple[str, ...]] = ("uniform", "height")
-    syntactic: ClassVar[bool] = False  # whether the model follows trees, whose leaves are then its tokens
-    special_tokens: ClassVar[tuple[str, ...]] = (UNKNOWN,)
+    syntactic: ClassVar[bool] = False  # whether `scheme` gets each input's tree, whose leaves are the tokens
+    sharings: ClassVar[tuple[str, ...]] = ("uniform", "height", "position")
 
     def __init__(
         self,
-        train: Dataset,
+        train: Data,
         *,
-        sharing: str = "uniform",
-        qubits: int = 1,
-        ansatz: Ansatz | str = "ansatz14",
-        effect: str = "postselect",
-        tokenizer: Tokenizer | None = None,
-        min_count: int = 1,
-        parser: AbstractParser | None = None,
         key: PRNGKeyArray,
+        wiring: AbstractWiring | None = None,
+        **settings: Unpack[Settings],
     ) -> None:
-        self.class_names = training_classes(train)
-        self.sharing = one_of(sharing, f"the sharing of {type(self).__name__}", self.sharings)
-        self.qubits, self.effect = whole(qubits, "qubits", 1), one_of(effect, "the effect", EFFECTS)
-        self.tokenizer, self.parser, self.unknown = train.tokenizer(tokenizer), parser, None
-        self._check_memory({"merges": [SHARED]}, layers_of=None)
+        if unknown := settings.keys() - Settings.__optional_keys__:
+            raise TypeError(f"{type(self).__name__} has no setting {min(unknown)!r}.")
+        train = dataset_of(train)
+        head = with_labels(choose_head(settings.get("head")), train)
+        semantics = settings.get("semantics") or _semantics(settings)
+        boxes = settings.get("boxes") or _boxes(settings, head, semantics, train)
+        head.choose_qubits(boxes.qubits)
 
-        train = self.prepared(all_sentences(train))
-        words = self._tokens(train).vocabulary(whole(min_count, "min_count", 1))
-        keys = {"words": (*words, *self.special_tokens), **self._box_keys(train), "classifier": (SHARED,)}
-        self._check_memory(keys, layers_of=None if isinstance(ansatz, str) else checked_ansatz(ansatz))
-        if isinstance(ansatz, str):
-            ansatz = start.trainable_ansatz(ansatz, qubits, effect == "postselect")
-        self.ansatz = checked_ansatz(ansatz)
-        self.tables = tuple(Table(name, tuple(names), self._circuit(name)) for name, names in keys.items())
-        self.angles = start.jittered(self.start_angles(), start.noise(self.span(train)), key)
+        if wiring is None:
+            wiring = self.default_wiring(settings.get("sharing", "uniform"), {})
+        elif "sharing" in settings:
+            wiring = dataclasses.replace(wiring, sharing=settings["sharing"])
+        wiring = self.own_wiring(wiring, own_fields(self), boxes.qubits)
+        reader = settings.get("reader") or _reader(settings, wiring, train)
+        parts = prepare(Parts(reader, wiring, boxes, semantics, head), train, key, settings.get("embeddings"))
+        self.reader, self.wiring, self.boxes, self.semantics, self.head = parts
 
-    @abc.abstractmethod
-    def scheme(self, tokens: Sequence[str], tree: Tree | None) -> Scheme:
+    def __check_init__(self) -> None:
+        if isinstance(self.wiring, SchemeMethod) and not self.implies_wiring():
+            raise ValueError(f"Set the fields of {type(self).__name__} before calling `super().__init__`.")
+
+    def scheme(self, tokens: Sequence[str], tree: Any) -> Scheme:
         """The boxes and wires for these tokens. See `qtn_circuits.SchemeBuilder`."""
+        return self._base_wiring.scheme(tokens, tree)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        """The wiring that the class stands for. `settings` are keys of `to_dict`, such as "window"."""
+        if cls.scheme is SequenceModel.scheme:
+            raise TypeError("Give SequenceModel a `wiring`, or subclass it and define `scheme`.")
+        return OwnWiring(cls.__name__, cls.syntactic, cls.sharings, sharing=sharing)
+
+    @classmethod
+    def own_wiring(cls, wiring: AbstractWiring, fields: Mapping[str, Any], qubits: int) -> AbstractWiring:
+        """The wiring itself, or if the class defines `scheme`, one that calls that method."""
+        return wiring if cls.scheme is SequenceModel.scheme else SchemeMethod.of(cls, fields, wiring, qubits)
+
+    def implies_wiring(self) -> bool:
+        if type(self) is SequenceModel:
+            return False
+        base = (
+            self.default_wiring(self.sharing, {"window": self.window})
+            if self.sharing in self.sharings
+            else None
+        )
+        return base is not None and bool(self.own_wiring(base, own_fields(self), self.qubits) == self.wiring)
 
     @property
     def name(self) -> str:
-        return PREFIXES[self.sharing] + type(self).__name__
+        is_plain = type(self) is SequenceModel or type(self).__module__ == __name__
+        return self.wiring.name if is_plain else PREFIXES[self.sharing] + type(self).__name__
 
     @property
-    def space(self) -> Effect:
-        return EFFECTS[self.effect]
+    def _base_wiring(self) -> AbstractWiring:
+        return self.wiring.owner.wiring if isinstance(self.wiring, SchemeMethod) else self.wiring
 
-    def schemes(self, example: Example) -> list[Scheme]:
-        return list(self._schemes(self.prepared(one_row(example))))
+    # The settings, by the names of the constructor's arguments.
+    sharing = property(lambda self: self.wiring.sharing)
+    window = property(lambda self: self.wiring.window)
+    qubits = property(lambda self: self.boxes.qubits)
+    ansatz = property(lambda self: self.boxes.ansatz)
+    effect = property(lambda self: self.semantics.effect)
+    tokenizer = property(lambda self: self.reader.tokenizer)
+    parser = property(lambda self: self.reader.parser)
 
-    def lower(self, scheme: Scheme, bind: Binding) -> Program:
-        return lower_sequence(scheme, bind, self.qubits, self.effect == "postselect", len(self.class_names))
 
-    def span(self, data: Dataset) -> float:
-        return float(self._tokens(self.prepared(data)).lengths.mean())
+class PTN(SequenceModel):
+    """Path tensor network: tokens merge one by one from the left. See `SequenceModel` for the arguments."""
 
-    def word_tables(self) -> list[Table]:
-        return [self.table("words")]
-
-    @staticmethod
-    def spelling(key: str) -> str | None:
-        return None if key in (PAD, UNKNOWN) else key
-
-    def tensors(self, name: str, angles: Float[Array, "rows angles"]) -> Float[Array, "parts *legs rows"]:
-        q, circuit, n_classes = self.qubits, self.table(name).circuit, len(self.class_names)
-        if name == "words":
-            return self.space.states(circuit, angles)
-        if name == "filters":
-            return self.space.boxes(circuit, angles, range(2 * q), (q, q, q, q), inputs=2)
-        if name == "merges":
-            return self.space.boxes(circuit, angles, merged_qubits(q), (q, q, q), inputs=2)
-        return self.space.boxes(
-            circuit, angles, measured_qubits(q, n_classes), (label_width(n_classes), q), inputs=1
-        )
-
-    def classify(self, angles: Angles, state: Array) -> Array:
-        return multiply(self.tensors("classifier", angles["classifier"])[..., 0], "oi", state, "in", "on")
-
-    def _planner(self, data: Dataset, lookup: Lookup) -> Planner:
-        schemes = self._schemes(self.prepared(data))
-        return NetworkPlanner(schemes, lookup, self.space.parts, self.space.dimension(self.qubits))
-
-    def prepared(self, data: Dataset) -> Dataset:
-        data = self._single(data)
-        return self._parsed(data, "a tree for each text") if self.syntactic and data.trees is None else data
-
-    def _tokens(self, data: Dataset) -> Tokens:
-        return tokenise(data, self.tokenizer, self.syntactic)
-
-    def _schemes(self, data: Dataset) -> Iterator[Scheme]:
-        return map(self.scheme, self._tokens(data).lists(), data.trees or [None] * len(data))
-
-    def _box_keys(self, train: Dataset) -> dict[str, Sequence[str]]:
-        """The keys of the merges and filters to train, commonest first."""
-        counts: dict[str, Counter[str]] = {"merges": Counter(), "filters": Counter(), "words": Counter()}
-        for scheme in self._schemes(train):
-            for box in scheme.boxes:
-                counts[box.table][box.key] += 1
-        return {name: [key for key, _ in counts[name].most_common()] for name in ("merges", "filters")}
-
-    def _stand_in(self, table: Table, key: str) -> str:
-        if table.name == "words":
-            return super()._stand_in(table, key)
-        if self.sharing == "height" and key.isdecimal():
-            return table.highest_key
-        return table.keys[0] if table.keys else SHARED
-
-    def _circuit(self, table: str) -> Circuit:
-        widths = {"words": self.qubits, "classifier": max(self.qubits, label_width(len(self.class_names)))}
-        return self.ansatz.circuit(widths.get(table, 2 * self.qubits))
-
-    def _start(self, table: Table) -> Float[np.ndarray, " angles"]:
-        postselect = self.effect == "postselect"
-        if table.name == "classifier":
-            return start.classifier(table.circuit, self.qubits, postselect).angles
-        find = {"words": start.word, "merges": start.merge, "filters": start.filter_}[table.name]
-        return find(table.circuit, postselect).angles
-
-    def _check_memory(self, keys: Mapping[str, Sequence[str]], layers_of: Ansatz | None) -> None:
-        """Refuse boxes whose tensors and gradients cannot fit, before anything is built."""
-        q = min(self.qubits, _MOST_QUBITS)
-        gates = 8 * q if layers_of is None else len(layers_of.circuit(2 * q).gates)
-        numbers = 0.0
-        for name, legs in (("merges", 3), ("filters", 4)):
-            columns = 2.0**q if (name, self.effect) == ("merges", "postselect") else 4.0**q
-            tensor = float(self.space.dimension(q)) ** legs
-            numbers += len(keys.get(name, ())) * (4 * gates * 4.0**q * columns + 24 * tensor)
-        what = f"{self.name} with {self.qubits} qubits per wire and {self.effect}"
-        memory.require(numbers * number_bytes(), what, "Use fewer qubits.")
-
-    def to_dict(self) -> dict[str, Any]:
-        angles: dict[str, Any] = {table.name: self._angle_lists([table]) for table in self.tables}
-        commonest = {table.name: table.keys[0] for table in self.tables[1:3] if table.keys}
-        return {
-            "model": self.name,
-            "qubits": self.qubits,
-            **ansatz_to_dict(self.ansatz, (table.circuit.n_qubits for table in self.tables)),
-            "effect": self.effect,
-            **self._text_settings(),
-            **({"commonest": commonest} if len(self.table("merges").keys) > 1 else {}),
-            "angles": angles | {"classifier": angles["classifier"][SHARED]},
-        }
+    def __init__(self, train: Data, *, key: PRNGKeyArray, **settings: Unpack[Settings]) -> None:
+        super().__init__(train, key=key, **settings)
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any], **fields: Any) -> Self:
-        sharing = {prefix: name for name, prefix in PREFIXES.items()}.get(data["model"][0].lower())
-        fields |= read_text_settings(data) | {
-            "sharing": one_of(sharing, f"the sharing of {cls.__name__}", cls.sharings),
-            "qubits": whole(data.get("qubits", 1), "qubits", 1),
-            "ansatz": ansatz_from_dict(data, "ansatz14"),
-            "effect": one_of(data.get("effect", "postselect"), "the effect", EFFECTS),
-            "class_names": tuple(data.get("classes", (0, 1))),
-        }
-        whole(len(fields["class_names"]), "the number of classes", 2)
-        bare = assemble(cls, **fields)
-        groups = {name: data["angles"].get(name, {}) for name in ("words", "merges", "filters")}
-        groups["classifier"] = {SHARED: data["angles"]["classifier"]}
-        bare._check_memory({**groups, "merges": groups["merges"] or [SHARED]}, layers_of=None)
-        for name, key in data.get("commonest", {}).items():
-            groups[name] = {key: groups[name][key], **groups[name]}
-        tables, angles = zip(
-            *(read_table(name, bare._circuit(name), rows) for name, rows in groups.items()), strict=True
-        )
-        return assemble(cls, **fields, tables=tables, angles=dict(zip(groups, angles, strict=True)))
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return Path(sharing=sharing)
+
+
+class TTN(SequenceModel):
+    """Tree tensor network: neighbours merge layer by layer. See `SequenceModel` for the arguments."""
+
+    def __init__(self, train: Data, *, key: PRNGKeyArray, **settings: Unpack[Settings]) -> None:
+        super().__init__(train, key=key, **settings)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return Balanced(sharing=sharing)
+
+
+class STN(SequenceModel):
+    """Syntactic tensor network: the merges follow each text's tree. See `SequenceModel` for the arguments."""
+
+    syntactic = True
+    sharings = Syntax.sharings
+
+    def __init__(self, train: Data, *, key: PRNGKeyArray, **settings: Unpack[Settings]) -> None:
+        super().__init__(train, key=key, **settings)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return Syntax(sharing=sharing)
+
+
+class SCTN(SequenceModel):
+    """Syntactic convolutional tensor network: STN with filters. See `SequenceModel` for the arguments."""
+
+    syntactic = True
+    sharings = FilteredSyntax.sharings
+
+    def __init__(self, train: Data, *, key: PRNGKeyArray, **settings: Unpack[Settings]) -> None:
+        super().__init__(train, key=key, **settings)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return FilteredSyntax(sharing=sharing)
+
+
+class CTN(SequenceModel):
+    """Convolutional tensor network on the whole input. See `SequenceModel` for the arguments."""
+
+    def __init__(self, train: Data, *, key: PRNGKeyArray, **settings: Unpack[Settings]) -> None:
+        super().__init__(train, key=key, **settings)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return Convolution(sharing=sharing)
+
+
+class CTNS(SequenceModel):
+    """The mean of a CTN's results over all windows of `window` tokens. See `SequenceModel` for the rest."""
+
+    def __init__(
+        self, train: Data, *, key: PRNGKeyArray, window: int = 4, **settings: Unpack[Settings]
+    ) -> None:
+        wiring = self.default_wiring(settings.get("sharing", "uniform"), {"window": window})
+        super().__init__(train, key=key, wiring=wiring, **settings)
+
+    @classmethod
+    def default_wiring(cls, sharing: str, settings: Mapping[str, Any]) -> AbstractWiring:
+        return Convolution(whole(settings.get("window", 4), "the window", 1), sharing=sharing)
+
+
+def choose_head(head: AbstractHead | str | None) -> AbstractHead:
+    return HEADS[one_of(head.lower(), "the head", HEADS)]() if isinstance(head, str) else head or Born()
+
+
+def _semantics(settings: Settings) -> AbstractSemantics:
+    effect = one_of(settings.get("effect", "postselect"), "the effect", EFFECTS)
+    if (activation := settings.get("activation")) is None:
+        return EFFECTS[effect]()
+    if effect != "postselect":
+        raise ValueError(f"An activation acts on amplitudes, so it does not go with the effect {effect}.")
+    return Pure(activation)
+
+
+def _boxes(
+    settings: Settings, head: AbstractHead, semantics: AbstractSemantics, train: Dataset
+) -> AbstractBoxes:
+    wanted, ansatz, start = settings.get("qubits"), settings.get("ansatz"), settings.get("start")
+    qubits = head.choose_qubits(None if wanted is None else whole(wanted, "qubits", 1))
+    if train.second is not None and not semantics.mixed and wanted is None and ansatz is None:
+        qubits = PAIR_QUBITS
+    if ansatz is None:
+        narrow = qubits <= (_WIDEST_GATES if head.measured_classes else 1)
+        ansatz = "ansatz14" if narrow else "isometry"
+    if isinstance(ansatz, str) and ansatz.lower() in FREE_ANSATZE:
+        ansatz = FREE_ANSATZE[ansatz.lower()]()
+    if isinstance(ansatz, FreeAnsatz):
+        return FreeBoxes(ansatz, qubits=qubits, start=start or ("sum" if train.second is not None else None))
+    return GateBoxes(ansatz, qubits=qubits, start=start)
+
+
+def _reader(settings: Settings, wiring: AbstractWiring, train: Dataset) -> AbstractReader:
+    if train.features is not None:
+        if wiring.syntactic:
+            raise ValueError(
+                f"{wiring.name} follows a text's tree. For rows of numbers, use TTN, PTN or CTN."
+            )
+        return FeatureReader()
+    tokenizer, min_count = train.tokenizer(settings.get("tokenizer")), settings.get("min_count", 1)
+    return TextReader(tokenizer, wiring.syntactic, settings.get("parser"), min_count=min_count)

@@ -6,22 +6,21 @@ import jax
 from jaxtyping import PRNGKeyArray
 
 from qtn_circuits import Ansatz, named_ansatz
+from qtn_circuits.free import FREE_ANSATZE
+from qtn_circuits.part import PARTS
 
-from ..data import Dataset
-from . import convolutional, trees  # noqa: F401  (they define the subclasses that names refer to)
-from .base import Model
+from ..wiring.sharing import PREFIXES
 from .discocat import DisCoCat
+from .encoding import Data, dataset_of
+from .model import Model
 from .pairs import Pairs
-from .sequence import PREFIXES, SequenceModel
+from .sequence import SequenceModel
 
 
 def species() -> dict[str, tuple[Any, dict[str, str]]]:
     """Each model by name, users' own too, with its class and the settings that the name implies."""
-    classes: list[Any] = [SequenceModel]
-    for cls in classes:
-        classes += cls.__subclasses__()
-    final = (cls for cls in classes if not cls.__abstractmethods__ and not cls.__abstractvars__)
-    named = {PREFIXES[way] + cls.__name__: (cls, {"sharing": way}) for cls in final for way in cls.sharings}
+    classes = [cls for cls in PARTS.values() if issubclass(cls, SequenceModel) and cls is not SequenceModel]
+    named = {PREFIXES[way] + cls.__name__: (cls, {"sharing": way}) for cls in classes for way in cls.sharings}
     return named | {"DisCoCat": (DisCoCat, {})}
 
 
@@ -37,7 +36,7 @@ def model_class(name: str) -> tuple[Any, dict[str, str]]:
 
 
 def build_model(
-    train: Dataset,
+    train: Data,
     model: str = "uTTN",
     *,
     ansatz: Ansatz | str | None = None,
@@ -46,17 +45,19 @@ def build_model(
     key: PRNGKeyArray,
     **settings: Any,
 ) -> Model:
-    """An untrained model by its name, such as "rSTN"; for sentence pairs, inside `Pairs`.
+    """An untrained model by its name, such as "rSTN"; for sentence pairs, as `Pairs`.
 
     `layers` is the depth of a named ansatz. Other settings go to the model's class, and None is the default.
     """
-    cls, implied = model_class(model)
+    train, (cls, implied) = dataset_of(train), model_class(model)
     if layers is not None:
-        if not isinstance(ansatz, str | None):
-            raise ValueError(f"`layers` goes with the name of an ansatz; {ansatz} has its own depth.")
+        if not isinstance(ansatz, str | None) or (ansatz or "").lower() in FREE_ANSATZE:
+            raise ValueError(f"`layers` goes with the name of an ansatz of gates, and not with {ansatz}.")
         ansatz = named_ansatz(ansatz or ("sim14" if cls is DisCoCat else "ansatz14"))(layers)
     if comparison is not None and train.second is None:
         raise ValueError(f"A comparison applies to sentence pairs, and {train.source} has single texts.")
+    if train.second is not None and settings.get("head") is not None:
+        raise ValueError("A model of pairs compares two roots, and so takes no other head.")
     given = {name: x for name, x in (settings | {"ansatz": ansatz}).items() if x is not None}
     built = cls(train, key=key, **implied, **given)
     if train.second is None:

@@ -1,5 +1,6 @@
 """Sweeps: a grid of settings, each trained from several seeds."""
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Callable, Mapping
@@ -10,25 +11,27 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from qtn_circuits.checks import whole
 from qtn_circuits.writing import PathLike
 
-from .. import sharding
-from ..data import Dataset
-from ..models.base import Model
-from ..models.settings import whole
+from ..contraction import sharding
+from ..heads.metrics import LOWER_IS_BETTER
+from ..models.encoding import Data, dataset_of
+from ..models.model import Model
+from ..models.saving import MODEL_FILE, save
 from ..models.species import build_model
-from ..saving import MODEL_FILE, save
-from .fit import held_out
+from .fit import for_training, held_out
 from .loop import Result, Training
-from .metrics import evaluate
+from .options import Options
 from .report import Row, write_report
-from .runs import CHECKPOINT, check_folder
+from .runs import CHECKPOINT, check_folder, clear, sole_writer
+from .validation import evaluate
 
-_OF_TRAINING = ("optimizer", "epochs", "patience", "batch_size", "sharpness", "restarts")
+_OF_TRAINING = tuple(field.name for field in dataclasses.fields(Options))
 
 
 class Sweep(NamedTuple):
-    """`best` is the row with the highest mean validation accuracy, and `model` its best seed's."""
+    """`best` is the row with the best mean validation score, and `model` its best seed's."""
 
     rows: list[Row]
     best: Row
@@ -36,9 +39,9 @@ class Sweep(NamedTuple):
 
 
 def sweep(
-    train: Dataset,
-    val: Dataset | None = None,
-    test: Dataset | None = None,
+    train: Data,
+    val: Data | None = None,
+    test: Data | None = None,
     *,
     key: PRNGKeyArray,
     seeds: int = 3,
@@ -72,33 +75,43 @@ def sweep(
     ]
 
     # Every setting and every row is checked before any training.
+    folders = [None if out is None else Path(out) / _folder_name(point) for point in points]
     trainings = []
-    for point in points:
+    for point, folder in zip(points, folders, strict=True):
         given = {name: x for name, x in (settings | point).items() if name != "learning_rate"}
-        options = {name: given.pop(name) for name in _OF_TRAINING if name in given}
+        options = Options(
+            devices=devices, **{name: given.pop(name) for name in _OF_TRAINING if name in given}
+        )
         models = [build(train, key=each, **given) for each in keys]
+        models, options = for_training(models, options, train, key, folder if resume else None)
         if test is not None:
-            test.label_indices(models[0].classes)
+            models[0].head.task.targets(dataset_of(test))
             models[0].encode(test)
         runs = [(model, rate) for rate in rates for model in models]
-        trainings.append(Training(runs, train, val, key=key, devices=devices, **options))
-    writing = out is not None and sharding.writes_files(sharding.mesh_of(devices))
-    folders = [None if out is None else Path(out) / _folder_name(point) for point in points]
-    for stale in filter(None, folders if overwrite and writing else ()):
-        (stale / CHECKPOINT).unlink(missing_ok=True)
+        trainings.append(Training(runs, train, val, options, key=key))
 
+    top = Path(out) if out is not None and sharding.writes_files(sharding.mesh_of(devices)) else None
     found: list[tuple[Row, Model]] = []
-    for i, (point, training, folder) in enumerate(zip(points, trainings, folders, strict=True)):
-        results = training.run(folder, resume, f"{i + 1} of {len(points)}" if progress else None)
-        for j, rate in enumerate(rates):
-            named = point | ({"learning_rate": rate} if "learning_rate" in axes else {})
-            found.append(_row(named, results[j * seeds : (j + 1) * seeds], test))
-    best, model = max(found, key=lambda pair: (round(np.mean(pair[0].val), 9), -pair[0].val_loss))
-    result = Sweep([row for row, _ in found], best, model)
-    if out is not None and writing:
-        write_report(Path(out), result.rows, best)
-        save(model, Path(out) / MODEL_FILE)
-    return result
+    with sole_writer(top):
+        check_folder(out, resume, overwrite, marker=f"*/{CHECKPOINT}")  # another run may have ended since
+        for stale in filter(None, [top, *folders] if top and overwrite else ()):
+            clear(stale)
+        for i, (point, training, folder) in enumerate(zip(points, trainings, folders, strict=True)):
+            with sole_writer(top and folder):
+                results = training.run(folder, resume, f"{i + 1} of {len(points)}" if progress else None)
+            for j, rate in enumerate(rates):
+                named = point | ({"learning_rate": rate} if "learning_rate" in axes else {})
+                found.append(_row(named, results[j * seeds : (j + 1) * seeds], test, settings.get("metric")))
+        best, model = max(found, key=lambda pair: _rank(pair[0].metric, pair[0].val, pair[0].val_loss))
+        if top:
+            write_report(top, [row for row, _ in found], best)
+            save(model, top / MODEL_FILE)
+    return Sweep([row for row, _ in found], best, model)
+
+
+def _rank(metric: str, scores: list[float], loss: float) -> tuple[float, float]:
+    """Greater is better: the mean score decides, and the loss breaks ties."""
+    return round(float(np.mean(scores)), 9) * (-1 if metric in LOWER_IS_BETTER else 1), -loss
 
 
 def _axis(name: str, value: Any) -> list[Any]:
@@ -115,14 +128,18 @@ def _folder_name(point: Mapping[str, Any]) -> str:
     return re.sub(r"[^\w=.]+", "-", "_".join(words))[:200] or "runs"
 
 
-def _row(settings: dict[str, Any], results: list[Result], test: Dataset | None) -> tuple[Row, Model]:
-    best = max(results, key=lambda result: (result.val_accuracy, -result.val_loss))
+def _row(
+    settings: dict[str, Any], results: list[Result], test: Data | None, metric: Any
+) -> tuple[Row, Model]:
+    best = max(results, key=lambda result: _rank(result.metric, [result.val_score], result.val_loss))
+    tests = [] if test is None else [evaluate(result.model, test) for result in results]
     row = Row(
         settings={"model": best.model.name} | {name: x for name, x in settings.items() if name != "model"},
         n_parameters=best.model.n_parameters,
-        val=[result.val_accuracy for result in results],
-        test=[] if test is None else [evaluate(result.model, test).accuracy for result in results],
+        val=[result.val_score for result in results],
+        test=[metric(x.true, x.predicted) if callable(metric) else getattr(x, best.metric) for x in tests],
         val_loss=float(np.mean([result.val_loss for result in results])),
         diverged=sum(result.diverged for result in results),
+        metric=best.metric,
     )
     return row, best.model

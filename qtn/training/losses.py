@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from ..batching import Batch
+from ..contraction.batches import Batch
 
 
 def cross_entropy(

@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
 from qtn_circuits import Box, Circuit, Program, Scheme
-from qtn_circuits.lowering import Binding, remembered
+from qtn_circuits.forms import GateForm
+from qtn_circuits.lowering import Binding
 from qtn_circuits.outcomes import outcomes
 
 from ..data import Dataset
-from ..models.base import Model
-from ..models.pairs import single
-from ..models.text import TextModel
+from ..models import encoding
+from ..models.model import Model
+from ..models.programs import binding, expect_measurement, expect_single, lower
 
 Run = Callable[[Sequence[Program]], Float[ArrayLike, "programs classes"]]
-AnyModel = TypeVar("AnyModel", bound=Model)
 
 # Each shift with its weight. A controlled rotation's generator has a third eigenvalue, 0, and so needs four.
 _NEAR, _FAR = (2 + math.sqrt(2)) / 8, (2 - math.sqrt(2)) / 8
@@ -35,14 +35,20 @@ def parameter_shift[AnyModel: Model](model: AnyModel, data: Dataset, run: Run | 
         run: gives each class's share of all the shots of each program, so a row sums to the program's success
             probability. By default the shares are exact.
     """
-    text_model, run = single(model, "parameter_shift"), run or _exact_shares
+    run = run or _exact_shares
+    expect_single(model, "parameter_shift")
+    expect_measurement(model)
+    if model.boxes.word_map or not all(isinstance(table.form, GateForm) for table in model.tables):
+        raise ValueError(
+            "The parameter-shift rule needs a model all of whose parameters are the angles of gates."
+        )
     if data.labels is None or not len(data):
         raise ValueError(f"Expected labelled rows for a gradient; {data.source or 'the data'} has none.")
-    bind = remembered(text_model.bind)
+    bind = binding(model)
     gradient = {name: np.zeros(angles.shape) for name, angles in model.angles.items()}
     for row, label in enumerate(data.label_indices(model.classes)):
-        schemes = text_model.schemes(data[row : row + 1])
-        shares = _shares(run, [text_model.lower(scheme, bind) for scheme in schemes])
+        schemes = model.schemes(data[row : row + 1])
+        shares = _shares(run, [lower(model, scheme, bind) for scheme in schemes])
         totals = shares.sum(axis=1, keepdims=True)
         if not (totals.all() and shares[:, label].any()):
             raise ValueError(
@@ -53,9 +59,10 @@ def parameter_shift[AnyModel: Model](model: AnyModel, data: Dataset, run: Run | 
         chosen = shares[:, [label]] / totals
         slopes = (chosen - np.eye(shares.shape[1])[label]) / totals / chosen.sum() / len(data)
         for scheme, slope in zip(schemes, slopes, strict=True):
-            for box, place in _trained_boxes(text_model, scheme, bind):
-                gradient[box.table][place] += _derivatives(text_model, scheme, bind, box, run) @ slope
-    return model.with_angles({name: jnp.asarray(gradient[name], x.dtype) for name, x in model.angles.items()})
+            for box, place in _trained_boxes(model, scheme, bind):
+                gradient[box.table][place] += _derivatives(model, scheme, bind, box, run) @ slope
+    zeros = jax.tree.map(jnp.zeros_like, model)  # the loss is that of the shots, which no calibration changes
+    return zeros.with_angles({name: jnp.asarray(gradient[name], x.dtype) for name, x in model.angles.items()})
 
 
 def _exact_shares(programs: Sequence[Program]) -> Float[np.ndarray, "programs classes"]:
@@ -69,7 +76,7 @@ def _shares(run: Run, programs: Sequence[Program]) -> Float[np.ndarray, "program
     return shares
 
 
-def _trained_boxes(model: TextModel, scheme: Scheme, bind: Binding) -> Iterator[tuple[Box, int]]:
+def _trained_boxes(model: Model, scheme: Scheme, bind: Binding) -> Iterator[tuple[Box, int]]:
     """The circuit's boxes that take angles from the model's tables, each with its row."""
     boxes: list[Box] = []
 
@@ -77,16 +84,17 @@ def _trained_boxes(model: TextModel, scheme: Scheme, bind: Binding) -> Iterator[
         boxes.append(box)
         return bind(box)
 
-    model.lower(scheme, record)
+    lower(model, scheme, record)
+    lookup = encoding.lookup(model)
     for box in boxes:
-        table = model.table(box.table)
-        (row,), _ = model.lookup()(box.table, [box.key])
-        if row < len(table.keys) and table.circuit.n_angles:
+        table = lookup.table(box.table, box.type)
+        (row,) = lookup.rows(table, [box.key])
+        if row < len(table.keys) and table.form.n_angles:
             yield box, int(row)
 
 
 def _derivatives(
-    model: TextModel, scheme: Scheme, bind: Binding, box: Box, run: Run
+    model: Model, scheme: Scheme, bind: Binding, box: Box, run: Run
 ) -> Float[np.ndarray, "angles classes"]:
     """The derivatives of the shares by the angles of this one box, though others may share its row."""
     circuit, angles = bind(box)
@@ -98,7 +106,7 @@ def _derivatives(
     ]
 
     def shifted(shift: np.ndarray) -> Program:
-        return model.lower(scheme, lambda each: (circuit, angles + shift) if each == box else bind(each))
+        return lower(model, scheme, lambda each: (circuit, angles + shift) if each == box else bind(each))
 
     shifts, weights = zip(*terms, strict=True)
     return np.transpose(weights) @ _shares(run, [*map(shifted, shifts)])

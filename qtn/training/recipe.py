@@ -1,72 +1,143 @@
-"""The default settings of training, which depend on the model and the data."""
+"""The default settings of training, which follow the model's parts and the data. See docs/training.md."""
 
-import functools
+import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
+import numpy as np
 import optax
-from jaxtyping import Array
 
+from qtn_circuits.checks import one_of
+
+from ..contraction.encoded import Encoded
 from ..data import Dataset
-from ..models.base import Model
-from ..models.convolutional import CTNS
-from ..models.pairs import encoder_of
-from ..models.trees import PTN
+from ..data.labels import label_key
+from ..models.model import Model
+from .holders import held, holding
+from .options import ClassWeight
+
+_CLIP, _NORM = 10.0, 0.3  # two opposed, saturated inputs can give huge gradients
+_FEW_WORDS = 64  # up to here, as for DNA, the words alone say little
+_SHARPNESS = 8.0  # for models whose probabilities stay near even
+_UNEVEN = 0.6  # from this share of the commonest class up, a constant answer could win on accuracy
+_VERY_UNEVEN = 0.8  # and from this share up, unweighted training would learn little else
 
 
 class Recipe(NamedTuple):
+    """Rates other than the words' are given as ratios to it."""
+
     word_rate: float
-    box_ratio: float  # the boxes' rate, as a share of the words'
+    box_ratio: float
+    head_ratio: float  # also for the arrays of a module around the model
+    map_ratio: float  # for the map of features or pretrained vectors
+    weight_decay: float
+    dropout: float
+    half_life: float  # the rates fall by half in this many epochs
     sharpness: float
     epochs: int
     patience: int
 
 
-_CLIP, _NORM = 10.0, 0.3
-_FEW_WORDS = 64
-
-
-def default_recipe(model: Model, train: Dataset, batch_size: int) -> Recipe:
+def default_recipe(model: Model, train: Encoded, batch_size: int) -> Recipe:
     """Rates fall with length, as every token adds to the log-odds. Epochs are set by the steps needed."""
-    steps, span, encoder = math.ceil(len(train) / batch_size), model.span(train), encoder_of(model)
-    if sum(len(table.keys) for table in encoder.word_tables()) <= _FEW_WORDS:
-        # As with DNA, the words alone say little, so the boxes must move far.
-        word_rate, box_ratio = 0.03 * min(1, 64 / span), 1.0
-        if isinstance(encoder, PTN) and encoder.space.rescaled:  # a change compounds along the whole path
+    steps, span, pairs = math.ceil(len(train) / batch_size), train.span, model.head.sides > 1
+    postselect, windows = model.semantics.postselect, model.wiring.window is not None
+    if sum(len(table.keys) for table in model.tables if table.holds_words) <= _FEW_WORDS:
+        word_rate, box_ratio, most_steps, idle_steps = 0.03 * min(1, 64 / span), 1.0, 5000, 1000
+        if model.wiring.is_path and postselect:
             word_rate /= 10
-        most_steps, idle_steps = 5000, 1000
     else:
-        word_rate = (0.001 if isinstance(encoder, CTNS) else 0.002) * min(1, 30 / span) ** 0.8
+        word_rate = (0.001 if windows else 0.002) * min(1, 30 / span) ** 0.8
         # Under discard the start forgets tokens that lie deep in a tree, until the merges have moved.
-        box_ratio = 0.1 if encoder.space.rescaled else 1.0
-        most_steps, idle_steps = 2000, 400
-        if model is not encoder:  # a fidelity responds to differences of angles only in second order
+        box_ratio, most_steps, idle_steps = 0.1 if postselect else 1.0, 2000, 400
+        if pairs:  # a fidelity responds to differences of angles only in second order
             word_rate *= 10
-    near_even = isinstance(encoder, CTNS) or not encoder.space.rescaled
+    near_even = (windows or not postselect) and model.head.measured_classes is not None and not pairs
     return Recipe(
         word_rate,
         box_ratio,
-        sharpness=8.0 if near_even and model is encoder else 1.0,
+        head_ratio=max(1.0, 0.003 / word_rate),
+        map_ratio=1.0,
+        weight_decay=1e-4,
+        dropout=0.0,
+        half_life=math.inf,
+        sharpness=_SHARPNESS if near_even else 1.0,
         epochs=max(30, min(200, math.ceil(most_steps / steps))),
         patience=max(5, min(100, math.ceil(idle_steps / steps))),
     )
 
 
-@functools.cache
-def adamw(box_ratio: float) -> optax.GradientTransformation:
-    """AdamW with a learning rate of 1 for words, and of `box_ratio` for the other boxes.
+def rate_ratios(module: Any, recipe: Recipe) -> Any:
+    """The module with each array replaced by its learning rate, as a ratio to the words'."""
 
-    Two opposed, saturated inputs can give huge gradients, so each entry is clipped, and then the norm.
+    def filled(part: Any, ratio: float) -> Any:
+        return jax.tree.map(lambda x: ratio if eqx.is_inexact_array(x) else None, part)
+
+    boxes = held(module).boxes
+    angles: dict[str, Any] = {
+        table.name: (1.0 if table.holds_words else recipe.box_ratio) * boxes.step_size(table)
+        for table in boxes.tables
+    }
+    module = filled(module, recipe.head_ratio)
+    model = held(module)
+    own = dataclasses.replace(model.boxes, angles=angles, word_map=filled(boxes.word_map, recipe.map_ratio))
+    return holding(module, model.with_parts(boxes=own))
+
+
+class AdamW(NamedTuple):
+    """AdamW on clipped gradients, with a learning rate for each array.
+
+    Equal ones share a compiled program.
     """
 
-    def scaled(path: Any, update: Array) -> Array:
-        return -update * (1 if path[-1].key.startswith("words") else box_ratio)
+    rates: tuple[float, ...]
+    weight_decay: float
 
-    return optax.chain(
-        optax.clip(_CLIP),
-        optax.clip_by_global_norm(_NORM),
-        optax.scale_by_adam(),
-        optax.add_decayed_weights(1e-4),
-        optax.stateless(lambda updates, _: jax.tree.map_with_path(scaled, updates)),
-    )
+    def init(self, params: Any) -> Any:
+        return self._chain().init(params)
+
+    def update(self, grads: Any, state: Any, params: Any, **_: Any) -> tuple[Any, Any]:
+        updates, state = self._chain().update(grads, state, params)
+        leaves, structure = jax.tree.flatten(updates)
+        return jax.tree.unflatten(
+            structure, [-rate * x for rate, x in zip(self.rates, leaves, strict=True)]
+        ), state
+
+    def _chain(self) -> optax.GradientTransformation:
+        clipping = optax.clip(_CLIP), optax.clip_by_global_norm(_NORM)
+        return optax.chain(*clipping, optax.scale_by_adam(), optax.add_decayed_weights(self.weight_decay))
+
+
+def class_shares(model: Model, train: Dataset) -> np.ndarray | None:
+    """Each class's share of the rows, if rows have one class each."""
+    task = model.head.task
+    if not task.has_one_class or train.labels is None:
+        return None
+    return np.bincount(task.targets(train), minlength=task.size) / len(train)
+
+
+def default_metric(shares: np.ndarray | None) -> str:
+    return "loss" if shares is None else "accuracy" if shares.max() < _UNEVEN else "balanced_accuracy"
+
+
+def class_weights(
+    choice: ClassWeight | None, classes: list[Any], shares: np.ndarray | None
+) -> tuple[float, ...]:
+    """A weight for each class, with a mean of 1 over the rows; or none. Very uneven classes are balanced."""
+    if choice is None:
+        choice = "balanced" if shares is not None and shares.max() >= _VERY_UNEVEN else "none"
+    if not isinstance(choice, Mapping) and one_of(choice, "the class weight", ("balanced", "none")) == "none":
+        return ()
+    if shares is None:
+        raise ValueError("Class weights need labelled data with one class for each row.")
+    if isinstance(choice, Mapping):
+        given = {label_key(name): float(weight) for name, weight in choice.items()}
+        weights = np.array([given.pop(label_key(name), 1.0) for name in classes])
+        if given or not (np.isfinite(weights) & (weights > 0)).all():
+            raise ValueError(f"Expected positive weights for some of the classes {classes}; got {choice}.")
+    else:
+        weights = 1 / np.where(shares > 0, shares, 1)
+    return tuple((weights / (weights @ shares)).tolist())

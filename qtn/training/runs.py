@@ -1,69 +1,61 @@
 """A training run in progress, and its folder."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import equinox as eqx
+import filelock
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
-from qtn_circuits.writing import PathLike
+from qtn_circuits.writing import PathLike, keep_earlier, replacing
 
 from ..data import Dataset
-from ..models.base import Model
-from ..saving import MODEL_FILE, read_tensors, save, write_tensors
-from .metrics import Score
-from .report import COLUMNS, plot_history, write_table
+from ..models.model import Model
+from ..models.saving import MODEL_FILE, Stored, load, read_tensors, save, write_tensors
+from .report import plot_history, write_table
 from .steps import Learner
+from .validation import Score
 
 CHECKPOINT, _FORMAT = "checkpoint.safetensors", "qtn checkpoint"
+MODULE_FILE = "module.eqx"
+_HISTORY, _CURVE, _LOCK = "history.csv", "learning_curve.png", ".lock"
+_REPORTS = (_CURVE, _HISTORY, "results.csv", "results.png")
 
 
 @dataclass
 class Member:
-    """One restart of a run: its state now, and its best epoch so far. Epoch 0 is the start."""
+    """One restart of a run: its state now, and the arrays of its best epoch so far. Epoch 0 is the start."""
 
     learner: Learner
-    best: Model
+    best: PyTree
     score: Score
     run: int
     best_epoch: int = 0
-    history: list[dict[str, float]] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
     dropped: bool = False
     diverged: bool = False
 
     def is_active(self, patience: int) -> bool:
         return not (self.dropped or self.diverged) and len(self.history) - self.best_epoch < patience
 
-    def record(self, learner: Learner, score: Score, n_examples: int, seconds: float) -> None:
-        """Note an epoch that has just ended."""
-        model, _, _, loss = self.learner = learner
-        if not all(np.isfinite(x).all() for x in (loss, score.loss, *model.angles.values())):
-            self.diverged = True
-            return
-        epoch = len(self.history) + 1
-        row = epoch, float(loss) / n_examples, score.loss, score.accuracy, seconds
-        self.history.append(dict(zip(COLUMNS, row, strict=True)))
-        if score.rank() > self.score.rank():
-            self.best, self.score, self.best_epoch = model, score, epoch
 
-
-def winner(members: Iterable[Member]) -> Member:
-    return max(members, key=lambda member: member.score.rank())
-
-
-def fingerprint(model: Model, data: Iterable[Dataset], settings: Any, arrays: Iterable[np.ndarray]) -> str:
+def fingerprint(module: Any, data: Iterable[Dataset], settings: Any) -> str:
     """What a resumed run must have in common with the one that it continues."""
-    digest = hashlib.sha256(json.dumps([model.to_dict(), settings]).encode())
-    for array in arrays:
-        digest.update(array.tobytes())
-    for side in (side for rows in data for side in (rows, rows.second) if side):
-        digest.update(
-            json.dumps([side.texts, side.labels, [(t.merges, t.labels) for t in side.trees or ()]]).encode()
-        )
+    digest = hashlib.sha256(json.dumps(settings).encode())
+    for rows in data:
+        for side in filter(None, (rows, rows.second)):
+            trees = [(tree.merges, tree.labels) for tree in side.trees or ()]
+            digest.update(json.dumps([side.texts, side.labels, trees, side.node_labels]).encode())
+            digest.update(b"" if side.features is None else side.features.tobytes())
+    for array in jax.tree.leaves(module):
+        digest.update(np.asarray(array).tobytes())
     return digest.hexdigest()
 
 
@@ -78,54 +70,110 @@ def check_folder(out: PathLike | None, resume: bool, overwrite: bool, marker: st
     folder = Path(out)
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the output must be a folder.")
-    has_checkpoint = any(folder.glob(marker))
-    if (has_checkpoint or (folder / MODEL_FILE).exists()) and not (overwrite or (resume and has_checkpoint)):
-        how = "Continue it with --resume, replace" if has_checkpoint else "Replace"
+    checkpoints = list(folder.glob(marker))
+    how = "Continue it with --resume, replace it" if checkpoints else "Replace it"
+    if not (resume and checkpoints):
+        earlier = [*checkpoints, folder / CHECKPOINT, folder / MODEL_FILE]
+        keep_earlier(earlier, overwrite, f"{folder} already holds a model", f"{how} with --overwrite")
+
+
+@contextlib.contextmanager
+def sole_writer(folder: Path | None) -> Iterator[None]:
+    """Hold the folder's lock, which the system releases if the process dies.
+
+    What a kill left half written goes.
+    """
+    if folder is None:
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK, blocking=False).acquire()
+    except filelock.Timeout:
         raise ValueError(
-            f"{folder} already holds a model. {how} it with --overwrite, or choose another folder."
-        )
+            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    with lock:
+        for partial in folder.glob(".*.partial"):
+            partial.unlink()
+        yield
+
+
+def clear(folder: Path) -> None:
+    """Remove an earlier run's files, in an order that leaves a kill nothing misleading."""
+    for name in (*_REPORTS, CHECKPOINT, MODULE_FILE, MODEL_FILE):
+        (folder / name).unlink(missing_ok=True)
+
+
+def read_checkpoint(folder: Path | None) -> Stored | None:
+    return read_tensors(folder / CHECKPOINT, _FORMAT) if folder and (folder / CHECKPOINT).exists() else None
+
+
+def released_model(folder: Path | None) -> Model | None:
+    """The model of a run that began in format 1. Today's defaults might build another."""
+    stored = read_checkpoint(folder)
+    is_released = stored is not None and (stored.version == 1 or stored.data["released"])
+    return load(folder) if folder and is_released and (folder / MODEL_FILE).exists() else None
 
 
 class Folder:
-    """Holds the best model so far, its history, and the checkpoint from which the run can go on."""
+    """Holds the best model so far, its history, and the checkpoint from which the run can go on.
 
-    def __init__(self, path: Path, fingerprint: str) -> None:
-        self.path, self._fingerprint = path, fingerprint
-        self._saved: Model | None = None
-        path.mkdir(parents=True, exist_ok=True)
+    `identity` is what a resumed run must share with this one: a fingerprint, and a trace of its optimiser.
+    """
 
-    def write(self, members: list[Member]) -> None:
+    def __init__(self, path: Path, identity: dict[str, Any], resumed: bool) -> None:
+        self.path, self._identity, self._resumed = path, identity, resumed
+        self._written = False
+
+    def write(self, members: list[Member], best: Member, module: Any | None) -> None:
+        """Save the state of all members, and the best one's history and its module if that has changed."""
+        if not self._written:
+            (self.path / _CURVE).unlink(missing_ok=True) if self._resumed else clear(self.path)
+            self._written = True
         arrays = jax.tree.leaves([(member.learner, member.best) for member in members])
         records = [
-            {name: x for name, x in vars(member).items() if name not in ("learner", "best")}
-            for member in members
+            {name: x for name, x in vars(m).items() if name not in ("learner", "best")} for m in members
         ]
         tensors = {str(i): np.asarray(x) for i, x in enumerate(arrays)}
-        write_tensors(
-            self.path / CHECKPOINT, _FORMAT, {"run": self._fingerprint, "members": records}, tensors
+        write_tensors(self.path / CHECKPOINT, _FORMAT, self._identity | {"members": records}, tensors)
+        if isinstance(module, Model):
+            save(module, self.path / MODEL_FILE)
+        elif module is not None:  # its class is the user's to build, and equinox's to fill
+            with replacing(self.path / MODULE_FILE) as partial, partial.open("wb") as file:
+                eqx.tree_serialise_leaves(file, module)
+        columns = (
+            best.history[-1]
+            if best.history
+            else ("epoch", "train_loss", "val_loss", "val_accuracy", "seconds")
         )
-        best = winner(members)
-        if best.best is not self._saved:
-            save(best.best, self.path / MODEL_FILE)
-            self._saved = best.best
-        write_table(self.path / "history.csv", COLUMNS, best.history)
+        write_table(self.path / _HISTORY, columns, best.history)
 
-    def restore(self, members: list[Member]) -> list[Member] | None:
-        """The members as the checkpoint left them, if there is one."""
-        if not (self.path / CHECKPOINT).exists():
-            return None
-        data, tensors = read_tensors(self.path / CHECKPOINT, _FORMAT)
-        if data["run"] != self._fingerprint:
-            raise ValueError(
-                f"{self.path} holds a run with other data or settings. Resume with the same ones; "
-                "only epochs and patience may change."
-            )
-        structure = jax.tree.structure([(member.learner, member.best) for member in members])
-        states = jax.tree.unflatten(structure, [tensors[str(i)] for i in range(len(tensors))])
+    def restore(self, stored: Stored, members: list[Member]) -> list[Member]:
+        """The members as the checkpoint left them. Format 1 has no identity that can be compared."""
+        data, tensors, version = stored
+        shapes, structure = jax.tree.flatten([(member.learner, member.best) for member in members])
+        arrays = [tensors[str(i)] for i in range(len(tensors))]
+        same = list(map(np.shape, shapes)) == list(map(np.shape, arrays))
+        if version > 1:
+            traces = data["optimizer"], self._identity["optimizer"]
+            same &= data["run"] == self._identity["run"] and np.allclose(*traces, rtol=1e-4, atol=0)
+        if not same:
+            raise self.mismatch()
         return [
-            Member(learner, best, **record | {"score": Score(*record["score"])})
-            for (learner, best), record in zip(states, data["members"], strict=True)
+            Member(
+                learner, best, **record | {"score": Score(*(record["score"] * 2)[:3])}
+            )  # format 1 scored accuracy
+            for (learner, best), record in zip(
+                jax.tree.unflatten(structure, arrays), data["members"], strict=True
+            )
         ]
 
-    def plot(self, member: Member) -> None:
-        plot_history(self.path / "learning_curve.png", member.history, member.best_epoch)
+    def mismatch(self) -> ValueError:
+        return ValueError(
+            f"{self.path} holds a run with other data or settings. Resume with the same ones; "
+            "only epochs and patience may change."
+        )
+
+    def plot(self, member: Member, metric: str) -> None:
+        plot_history(self.path / _CURVE, member.history, member.best_epoch, metric)

@@ -11,9 +11,8 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import PyTree
 
-from .. import memory, sharding
-from ..batching import number_bytes
-from ..contraction.planning import Planner
+from ..contraction import memory, sharding
+from ..contraction.encoded import Encoded
 
 _CPU_WORK = 2**20  # multiply-adds in a step; beyond them `vmap` gains nothing on a CPU
 _MOST_LANES = 64
@@ -22,20 +21,26 @@ _MOST_LANES = 64
 class Team:
     """Packs members into groups of one width, so that one compiled program serves however many are left."""
 
-    def __init__(self, n_members: int, planner: Planner, batch_size: int, mesh: Mesh | None) -> None:
-        fitting = memory.available() / 4 / (planner.numbers.mean() * batch_size * number_bytes())
+    def __init__(
+        self, n_members: int, data: Encoded, batch_size: int, mesh: Mesh | None, by_member: bool
+    ) -> None:
+        """The devices of `mesh` share out the members if `by_member`, and otherwise each has them all."""
+        fitting = memory.available() / 4 / (data.numbers.mean() * batch_size * memory.number_bytes())
         if jax.default_backend() == "cpu":
-            fitting = min(fitting, 8, _CPU_WORK / (1 + planner.multiply_adds.mean() * batch_size))
-        each = math.ceil(n_members / sharding.count(mesh))
+            fitting = min(fitting, 8, _CPU_WORK / (1 + data.multiply_adds.mean() * batch_size))
+        self._devices, self.mesh = mesh, mesh if by_member else None
+        each = math.ceil(n_members / sharding.count(self.mesh))
         lanes = math.ceil(each / math.ceil(each / int(np.clip(fitting, 1, _MOST_LANES))))
-        self.mesh, self.width = mesh, lanes * sharding.count(mesh)
+        self.width = lanes * sharding.count(self.mesh)
 
-    def pack(self, members: Sequence[PyTree]) -> list[PyTree]:
+    def placed(self, members: Sequence[PyTree]) -> list[PyTree]:
+        """The members' arrays stacked in groups, on the devices."""
         filled = [*members, *[members[-1]] * (-len(members) % self.width)]
-        return [
+        groups = [
             jax.tree.map(lambda *arrays: np.array(arrays), *filled[first : first + self.width])
             for first in range(0, len(filled), self.width)
         ]
+        return sharding.replicated(groups, self._devices)
 
     def unpack(self, groups: Sequence[PyTree], n_members: int) -> list[PyTree]:
         """Each member's arrays, on the host."""

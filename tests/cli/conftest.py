@@ -1,37 +1,7 @@
-import json
-
 import pytest
-from typer.testing import CliRunner
 
 import qtn
-from qtn.cli import app
 from qtn.data.synthetic import reviews
-
-
-class Commands:
-    """Runs `qtn` in this process."""
-
-    def run(self, *arguments):
-        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-    def text(self, *arguments):
-        result = self.run(*arguments)
-        assert result.exit_code == 0, result.stderr
-        return result.stdout
-
-    def json(self, *arguments):
-        return [json.loads(line) for line in self.text(*arguments, "--json").splitlines()]
-
-    def error(self, *arguments):
-        result = self.run(*arguments)
-        assert (result.exit_code, result.stdout) == (1, "")
-        assert result.stderr.startswith("Error: ") and len(result.stderr) < 900
-        return result.stderr
-
-
-@pytest.fixture(scope="session")
-def cli():
-    return Commands()
 
 
 @pytest.fixture(scope="session")
@@ -48,9 +18,3 @@ def trained(cli, splits, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     (report,) = cli.json("train", splits, "--model", "ustn", "--out", out, "--epochs", 30)
     return out, report
-
-
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path

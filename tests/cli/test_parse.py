@@ -28,7 +28,10 @@ def test_discocat_trains_from_a_lexicon_and_predicts_raw_text(cli, here):
     assert [row["label"] for row in rows] == ["foe", "friend"]
     (score,) = cli.json("evaluate", "run", "d.csv", "--skip-unparsed")
     assert (score["rows"], score["skipped"]) == (64, 1) and score["accuracy"] > 0.9
-    assert "d.csv, line 2" in cli.error("predict", "run", "d.csv")
+    result = cli.run("predict", "run", "d.csv")
+    first, *others = result.stdout.splitlines()
+    assert result.exit_code == 1 and "d.csv, line 2" in result.stderr
+    assert first.startswith("?\tno parse") and len(others) == 64
     assert "Qubits" in cli.text("export", "run", "the owl eats mice")
 
 

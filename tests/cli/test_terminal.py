@@ -35,7 +35,7 @@ def test_help_loads_no_heavy_library():
 def test_the_cache_folder(tmp_path):
     folder = "os.environ.get('JAX_COMPILATION_CACHE_DIR')"
     (tmp_path / "file").touch()
-    assert after_help(folder, XDG_CACHE_HOME=str(tmp_path)) == str(tmp_path / "qtn")
+    assert after_help(folder, XDG_CACHE_HOME=str(tmp_path)) == str(tmp_path / "qtn" / "compiled")
     assert after_help(folder, XDG_CACHE_HOME=str(tmp_path / "file")) == "None"
     assert after_help(folder, JAX_COMPILATION_CACHE_DIR="mine") == "mine"
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qtn
-from qtn.saving import read_tensors
+from qtn.models.saving import read_tensors
 
 GOOD = "text,label\ngood film,pos\nbad film,neg\nfine plot,pos\ndull plot,neg\n"
 
@@ -52,7 +52,7 @@ def test_pairs_embeddings_and_unknown_words_are_saved(cli, here):
     settings = "--comparison", "circuit", "--embeddings", "v.vec", "--unknown", "zero"
     cli.text("train", "d.csv", "--out", "run", "--epochs", 0, *settings)
     model = qtn.load("run")
-    assert (model.comparison, model.encoder.unknown.name) == ("circuit", "zero")
+    assert (model.comparison, model.boxes.unknown.name) == ("circuit", "zero")
 
 
 def test_kmers_and_windows_are_saved(cli, here):
@@ -108,7 +108,7 @@ def test_a_diverged_run_saves_and_fails(cli, splits, tmp_path):
         ("one,two,label\nab,cd,1\nef,gh,0\n", "", "d.csv, line 1: several columns could be the text"),
         ("text,tree,label\na b,(X a b),1\nc d,(X c d,0\n", "--model uSTN", "d.csv, line 3: "),
         ("text,tree,label\na b,(X a c),1\n", "--model uSTN", "d.csv, line 2: the tree's leaves differ"),
-        (GOOD, "--model rSTN", "rSTN needs a tree for each text, and d.csv has none"),
+        (GOOD, "--model rSTN", "needs a tree for each text, and d.csv has none"),
         ("text,label\ngood,1\nfine,1\n", "", "d.csv has a single class"),
         (GOOD, "--test other.csv", "other.csv, line 2: unknown label 'meh'"),
         (GOOD, "--val other.csv", "other.csv, line 2: unknown label 'meh'"),
@@ -123,7 +123,6 @@ def test_a_diverged_run_saves_and_fails(cli, splits, tmp_path):
         (GOOD, "--parser spacy", "--parser does not apply to uTTN"),
         (GOOD, "--skip-unparsed", "--skip-unparsed does not apply to uTTN"),
         (GOOD, "--model discocat --effect discard", "--effect discard does not apply to discocat"),
-        (GOOD, "--model discocat --parser spacy", "no CCG categories"),
         (GOOD, "--model uSTN --tokens char", "--tokens does not apply to uSTN"),
         (GOOD, "--tokens char --kmer 3", "--kmer does not apply to --tokens char"),
         (GOOD, "--comparison circuit", "comparison applies to sentence pairs"),

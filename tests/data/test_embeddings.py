@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from qtn.embeddings import MAX_LINE, word_vectors
+from qtn.boxes.embeddings import MAX_LINE, word_vectors
 
 VECTORS = "3 2\ncafé 1 -2.5\n. . . 0 0\nowl .5 1e-1\n"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import qtn
-from tests.cli.conftest import Commands
+from tests.conftest import Commands
 from tests.drawing.pictures import LEXICON, bare, texts
 
 DERIVATION = r"(<T S 1 2> (<L NP X X owls NP>) (<L S\NP X X hoot S\NP>))"

@@ -37,7 +37,7 @@ def test_any_wiring_is_drawn_as_it_is(seed):
         pair = live.pop(), live.pop()
         live += builder.filter(*pair) if rng.random() < 0.4 else [builder.merge(*pair)]
     scheme = builder.finish(live[0])
-    canvas = draw_scheme(scheme, lambda key: (key, symbols.WORD), symbols.discard)
+    canvas = draw_scheme(scheme, lambda _, key: (key, symbols.WORD), symbols.discard)
     assert_tidy(Picture(canvas))
 
     steps = {shape.points[0]: shape.points[-1] for shape in canvas.shapes if shape.fill == "none"}

@@ -88,16 +88,16 @@ def test_success_and_state(x64, name, effect, lengths):
 
 @pytest.mark.parametrize("name", ["rSTN", "uCTNS", "uSCTN"])
 def test_a_batch_in_parts(x64, monkeypatch, name):
-    monkeypatch.setattr("qtn.batching._PART_BYTES", 1500)
+    monkeypatch.setattr("qtn.contraction.tuning.PART_BYTES", 1500)
     described = random_model(name, **({"window": 2} if name == "uCTNS" else {}))
     batch = check(described, random_inputs(SHORT))
-    assert len(jax.tree.leaves(batch.plan)[0]) > 1
+    assert len(batch.rows) > 1
 
 
 def test_windows_in_chunks(x64, monkeypatch):
-    monkeypatch.setattr("qtn.contraction.convolution._CHUNK_NUMBERS", 1000)
+    monkeypatch.setattr("qtn.contraction.convolution.plan.CHUNK_NUMBERS", 1000)
     batch = check(random_model("uCTNS", window=4), random_inputs([4, 9, 5, 12, 6]))
-    assert batch.plan.buckets[0].owners.shape[1] > 1
+    assert batch.shape.engine.buckets[0].chunks > 1
 
 
 @pytest.mark.parametrize("name", ["rSTN", "hCTNS", "rSCTN"])

@@ -73,7 +73,7 @@ def test_round_trips(tmp_path, described, double):
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
         (lambda data: data.replace(b"uTTN", b"uPTN"), "checksum"),
-        (lambda data: data.replace(b'"version":"1"', b'"version":"9"'), "version 9"),
+        (lambda data: data.replace(b'"version":"2"', b'"version":"9"'), "version 9"),
         (lambda data: safetensors.numpy.save({"x": np.zeros(1)}), "not a qtn model"),
     ],
 )

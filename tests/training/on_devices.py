@@ -19,6 +19,7 @@ key, train, val = jax.random.key(0), reviews(70, 0), reviews(20, 1)
 
 def gap(function):
     one, many = (jax.tree.leaves(function(devices)) for devices in (None, jax.devices()))
+    assert all(np.isfinite(x).all() for x in (*one, *many)) and any(np.any(x) for x in one)
     return max(
         float(np.abs(np.asarray(a) - np.asarray(b)).max(initial=0)) for a, b in zip(one, many, strict=True)
     )

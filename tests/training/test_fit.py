@@ -96,7 +96,7 @@ def test_once_seen_words_train_the_unknown_token():
 
 def test_shapes_follow_each_batch_however_uneven_the_lengths(model):
     data = qtn.Dataset(["good w1 w2"] * 2047 + ["bad " * 20_000])
-    rooms = [batch.plan.merges.shape[-1] for batch in model.batches(data, 16)]
+    rooms = [batch.shape.engine.room for batch in model.batches(data, 16)]
     assert 20_000 <= rooms[-1] < 50_000 and max(rooms[:-1]) < rooms[-1] / 2
 
 

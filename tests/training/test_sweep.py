@@ -7,6 +7,7 @@ import pytest
 import qtn
 from qtn.data.synthetic import reviews
 from qtn.training.loop import Training
+from qtn.training.options import Options
 
 KEY = jax.random.key(0)
 TRAIN, VAL, TEST = reviews(128, 0), reviews(48, 1), reviews(48, 2)
@@ -63,7 +64,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_table(swept, tmp_path, monkeyp
 
 def test_runs_under_vmap_equal_runs_alone():
     runs = [(qtn.TTN(TRAIN, key=jax.random.key(i)), rate) for i in (0, 1) for rate in (0.01, 0.03)]
-    training = Training(runs, TRAIN, VAL, key=KEY, epochs=2)
+    training = Training(runs, TRAIN, VAL, Options(epochs=2), key=KEY)
     assert training._team.width == 4
     for (model, rate), together in zip(runs, training.run(), strict=True):
         alone = qtn.fit(model, TRAIN, VAL, key=KEY, epochs=2, learning_rate=rate)

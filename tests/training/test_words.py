@@ -6,8 +6,8 @@ import pytest
 import safetensors.numpy
 
 import qtn
-from qtn.embeddings import word_vectors
-from qtn.training.words import STRATEGY_NAMES
+from qtn.boxes.embeddings import word_vectors
+from qtn.models.words import STRATEGY_NAMES
 from qtn_parse import LexiconParser
 
 KEY = jax.random.key(0)

@@ -1,0 +1,1 @@
+"""The engine for layers of filters and merges: CTN and CTNS."""

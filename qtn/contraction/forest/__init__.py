@@ -1,0 +1,1 @@
+"""The engine for trees of merges: PTN, TTN, STN, and any model with an activation."""

@@ -1,0 +1,30 @@
+"""The engines' tuned constants, each with its reason."""
+
+# Array sizes
+LEAST_ROOM = 64  # small inputs all get arrays of this size, so that they share one compiled program
+ROOM_DEVIATIONS = 4  # a batch outgrows the mean load plus this many deviations once in some 30,000
+LEAST_STAGES = 32  # more than the height of almost any sentence
+LEAST_BUFFER = 2**18  # numbers in the network engine's buffer, for the same reason as LEAST_ROOM
+
+# Batches
+STACK_TOKENS, STACK_BATCHES = 2**20, 256  # one call runs at most this much, so that Ctrl-C is heard
+PART_BYTES = 2**29  # a batch that needs more is evaluated in parts, one after another
+RESIDENT_SHARE = 0.25  # of memory; a larger data set streams to the device, one stack at a time
+READING_TOKENS = 4096  # in a batch that is only evaluated; larger ones leave the processor's cache
+RARE_WORD_CHANCE = 0.5  # that a word which occurs once is read as the unknown token in training
+
+# Forests
+SMALL_NODE = 4  # numbers; up to here each lane of a step gathers its own tensor, and the step is one kernel
+LEAST_LANES = 8  # one vector register
+STEPS_PER_STAGE = 4  # for a stage of mean size: fewer steps would leave more lanes idle near the roots
+
+# Convolutions
+FEW_SITES = 8  # left to the general engine, or twice as many where a window takes over COSTLY_WINDOW work
+COSTLY_WINDOW = 1e6
+CHUNK_NUMBERS = 2**24  # windows that hold more together are evaluated in chunks, one after another
+
+# Networks
+STEP_ENTRIES = 8192  # a step moves about this many numbers, unless one product is larger
+CLASS_WORK = 700  # what one more class of product costs for each example, in loop overhead and compiling
+ORDER_TRIALS, COSTLY_ORDER = (3, 24), 6.0  # more trials where the log10 of the multiply-adds is above this
+FEW_EXAMPLES = 8  # up to here products run in standard classes, so that predicting seldom compiles

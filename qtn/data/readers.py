@@ -1,0 +1,201 @@
+"""Readers: the part of a model that turns raw input into tokens, with a tree or a diagram."""
+
+import abc
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Float
+
+from qtn_circuits.checks import one_of, whole
+from qtn_circuits.part import Part
+from qtn_parse import REWRITES, AbstractParser, Tokenizer
+
+from .dataset import Dataset
+from .diagrams import common_output, with_diagrams
+from .parsing import parse_dataset
+from .vocabulary import Tokens, tokenise, word_key
+
+
+class Token(str):
+    """A token's key, which remembers its `position` in the input and any `features` that it has."""
+
+    position: int
+    features: Float[np.ndarray, " features"] | None
+
+
+class Reading(NamedTuple):
+    """What a reader makes of a data set.
+
+    Attributes:
+        tokens: the tokens of all rows.
+        syntax: each row's tree or diagram, if it has one.
+        features: numbers that go with each token, which the boxes turn into angles.
+    """
+
+    tokens: Tokens
+    syntax: Sequence[Any] | None = None
+    features: Float[np.ndarray, "tokens features"] | None = None
+
+    def rows(self) -> Iterator[tuple[list[Token], Any]]:
+        """Each row's tokens with its tree or diagram."""
+        features = iter(() if self.features is None else self.features)
+        for row, keys in enumerate(self.tokens.lists()):
+            tokens = list(map(Token, keys))
+            for position, token in enumerate(tokens):
+                token.position, token.features = position, next(features, None)
+            yield tokens, None if self.syntax is None else self.syntax[row]
+
+
+class AbstractReader(Part):
+    """Turns rows of input into tokens. To write your own, define `read`.
+
+    Attributes:
+        min_count: tokens that are rarer than this in the training data count as unknown.
+    """
+
+    min_count: int = eqx.field(static=True, default=1, kw_only=True)
+
+    def __check_init__(self) -> None:
+        whole(self.min_count, "min_count", 1)
+
+    @abc.abstractmethod
+    def read(self, data: Dataset) -> Reading:
+        """The tokens of data that `parse` has returned."""
+
+    def parse(self, data: Dataset, *, skip: bool = False) -> tuple[Dataset, list[str]]:
+        """The data with the trees or diagrams that `read` needs, and a message for each row left out.
+
+        Unless `skip` is set, a row that has no parse is an error.
+        """
+        return data, []
+
+    def prepare(self, train: Dataset) -> Self:
+        """The reader with whatever it learns from parsed training data."""
+        return self
+
+    def other_spellings(self, token: str) -> Sequence[str]:
+        """Spellings to try, in order, for a token that the model does not know."""
+        return ()
+
+
+class TextReader(AbstractReader):
+    """Words, characters or k-mers. With `trees`, the leaves of each row's tree.
+
+    Attributes:
+        parser: gives trees to data that has none.
+    """
+
+    tokenizer: Tokenizer = eqx.field(static=True, default=Tokenizer())
+    trees: bool = eqx.field(static=True, default=False)
+    parser: AbstractParser | None = eqx.field(static=True, default=None)
+
+    def parse(self, data: Dataset, *, skip: bool = False) -> tuple[Dataset, list[str]]:
+        _expect_texts(data)
+        if not self.trees or data.trees is not None:
+            return data, []
+        return _parsed(data, self.parser, "a tree for each text", skip)
+
+    def read(self, data: Dataset) -> Reading:
+        return Reading(tokenise(data, self.tokenizer, self.trees), data.trees)
+
+    def other_spellings(self, token: str) -> Sequence[str]:
+        return self.tokenizer.other_spellings(token)
+
+
+class DiagramReader(AbstractReader):
+    """A pregroup diagram for each row, with a token for each of its states.
+
+    Attributes:
+        rewrites: names from `qtn_parse.REWRITES`, applied when a derivation becomes a diagram.
+        output_type: the type that all diagrams must have. It is taken from the training data.
+    """
+
+    tokenizer: Tokenizer = eqx.field(static=True, default=Tokenizer())
+    parser: AbstractParser | None = eqx.field(static=True, default=None)
+    rewrites: tuple[str, ...] = eqx.field(static=True, default=())
+    output_type: tuple[str, ...] | None = eqx.field(static=True, default=None)
+
+    def __check_init__(self) -> None:
+        for name in self.rewrites:
+            one_of(name, "a rewrite", REWRITES)
+
+    def parse(self, data: Dataset, *, skip: bool = False) -> tuple[Dataset, list[str]]:
+        _expect_texts(data)
+        unparsed: list[str] = []
+        if data.diagrams is None and data.derivations is None:
+            data, unparsed = _parsed(data, self.parser, "CCG derivations with categories", skip)
+        data, unsupported = with_diagrams(data, self.rewrites, skip=skip) if len(data) else (data, [])
+        return data, unparsed + unsupported
+
+    def prepare(self, train: Dataset) -> Self:
+        return replace(self, output_type=common_output(train, None))
+
+    def read(self, data: Dataset) -> Reading:
+        common_output(data, self.output_type)
+        normalise = self.tokenizer.normalise
+        rows = (
+            [word_key(normalise(word.word)) if word.kind == "word" else word.word for word in diagram.words]
+            for diagram in data.diagrams or ()
+        )
+        return Reading(Tokens.of(rows), data.diagrams)
+
+    def other_spellings(self, token: str) -> Sequence[str]:
+        return self.tokenizer.other_spellings(token)
+
+
+class FeatureReader(AbstractReader):
+    """Rows of numbers. Column i is the token "x<i>", and its numbers are that token's features.
+
+    The numbers are standardised by the training data's `mean` and `scale`, one for each feature.
+    """
+
+    length: int = eqx.field(static=True, default=0)
+    mean: tuple[tuple[float, ...], ...] = eqx.field(static=True, default=())
+    scale: tuple[tuple[float, ...], ...] = eqx.field(static=True, default=())
+
+    def prepare(self, train: Dataset) -> Self:
+        features = _features(train)
+        deviation = features.std(0)
+        # A column that hardly varies, like the corner of an image, would otherwise be blown up.
+        scale = np.where(deviation > 0, deviation, 1) if features.shape[1] < 32 else features.std((0, 1))
+        mean, scale = np.broadcast_arrays(features.mean(0), np.where(scale > 0, scale, 1))
+        mean, scale = (tuple(map(tuple, x.tolist())) for x in (mean, scale))
+        return replace(self, length=features.shape[1], mean=mean, scale=scale)
+
+    def read(self, data: Dataset) -> Reading:
+        features = _features(data)
+        rows, length, width = features.shape
+        if (length, width) != np.shape(self.mean):
+            raise ValueError(
+                f"Expected rows of {self.length} columns with {len(self.mean[0])} number(s) each, as in "
+                f"training; {data.source or 'the data'} has {length} with {width}."
+            )
+        keys = [f"x{column}" for column in range(length)]
+        tokens = Tokens(keys, np.tile(np.arange(length, dtype=np.int32), rows), np.full(rows, length))
+        return Reading(tokens, data.trees, ((features - self.mean) / self.scale).reshape(-1, width))
+
+
+def _features(data: Dataset) -> Float[np.ndarray, "rows length features"]:
+    if data.features is None:
+        raise ValueError(
+            f"The model reads rows of numbers, and {data.source or 'the data'} has texts. "
+            "Give it qtn.Dataset(features=...)."
+        )
+    return np.asarray(data.features, float).reshape(*data.features.shape[:2], -1)
+
+
+def _expect_texts(data: Dataset) -> None:
+    if data.features is not None:
+        raise ValueError(f"The model reads texts, and {data.source or 'the data'} has rows of numbers.")
+
+
+def _parsed(data: Dataset, parser: AbstractParser | None, what: str, skip: bool) -> tuple[Dataset, list[str]]:
+    if parser is None:
+        raise ValueError(
+            f"The model needs {what}, and {data.source or 'the data'} has none. Add a `tree` column "
+            "(`qtn parse` writes one), or give the model a parser (--lexicon, --parser)."
+        )
+    return parse_dataset(data, parser, skip=skip)

@@ -1,0 +1,60 @@
+"""A model and one input as programs on qubits."""
+
+from typing import TYPE_CHECKING, Any
+
+from qtn_circuits import Box, Program, Scheme
+from qtn_circuits.lowering import Binding
+
+from . import encoding
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+def expect_single(model: "Model", what: str) -> None:
+    if model.head.sides > 1:
+        raise ValueError(
+            f"A model of pairs compares two states in simulation, so {what} takes its `encoder`, "
+            "one text at a time."
+        )
+
+
+def expect_measurement(model: "Model") -> None:
+    """Refuse a model whose outputs are not the shares of one measurement's outcomes."""
+    if model.head.measured_classes is None:
+        raise ValueError(
+            f"The {type(model.head).__name__} head computes its outputs from the root's state, so no shot "
+            "of a "
+            "circuit names a class. Use the Born head."
+        )
+
+
+def binding(model: "Model") -> Binding:
+    """Gives each box its gates and angles, and works each out once."""
+    if model.semantics.activation is not None:
+        raise ValueError(
+            "The model is no quantum circuit: its activation is not linear. Train it without --activation."
+        )
+    lookup, known = encoding.lookup(model), dict[Any, Any]()
+
+    def bind(box: Box) -> Any:
+        has_features = getattr(box.key, "features", None) is not None
+        if (key := (box.table, box.key, has_features and id(box.key))) not in known:
+            known[key] = lookup.table(box.table, box.type).form.gates(lookup.angles(box))
+        return known[key]
+
+    return bind
+
+
+def lower(model: "Model", scheme: Scheme, bind: Binding) -> Program:
+    """One scheme's program, with the gates and angles that `bind` gives each box."""
+    n_classes = model.head.measured_classes or 0
+    return model.wiring.lower(scheme, bind, model.boxes.qubits, model.semantics.postselect, n_classes)
+
+
+def lowered(model: "Model", example: encoding.Data) -> list[Program]:
+    expect_single(model, "export")
+    bind, schemes = binding(model), model.schemes(example)
+    bind(schemes[0].boxes[0])  # that boxes are no circuit is the first thing to say
+    expect_measurement(model)
+    return [lower(model, scheme, bind) for scheme in schemes]

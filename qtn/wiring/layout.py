@@ -1,0 +1,182 @@
+"""A layout: the schemes of a whole data set as flat arrays, in a form that one of the engines can run.
+
+A *sentence* is one input, or one side of a pair. It has one circuit, or several whose results are averaged.
+A *leaf* is a box without inputs.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from qtn_circuits.scheme import SEQUENCE_TABLES, WORDS, BoxType, Kind, Scheme
+
+from ..data.vocabulary import Tokens
+
+Shape = tuple[tuple[tuple[int, ...], ...], tuple[int, ...]]  # each box's wires, and the open wires
+
+
+class Leaves(NamedTuple):
+    """The leaves of one table, sentence by sentence. A leaf that the wiring added has position -1."""
+
+    tokens: Tokens
+    positions: Int[np.ndarray, " leaves"]
+
+
+class Forest(NamedTuple):
+    """Sentences as merges of two nodes each. Within a sentence, merge j is node j and leaf i is node ~i.
+
+    "a (b c)" has the children [[~1, ~2], [~0, 0]], the heights [1, 2] and the root 1.
+    """
+
+    counts: Int[np.ndarray, " sentences"]  # of merges
+    children: Int[np.ndarray, "merges 2"]
+    heights: Int[np.ndarray, " merges"]
+    boxes: Int[np.ndarray, " merges"]  # each merge's place in the layout's `boxes`
+    outputs: Int[np.ndarray, " merges"]  # which output of that box it is: 1 only for a filter's right one
+    circuits: Int[np.ndarray, " merges"]  # which circuit of its sentence it is in
+    roots: Int[np.ndarray, " circuits"]
+
+
+class Windows(NamedTuple):
+    """Sentences as runs of leaves, each read by windows of `sizes` leaves that slide by one."""
+
+    sizes: Int[np.ndarray, " sentences"]
+    filters: tuple[int, ...]  # each layer's place in the layout's `boxes`
+    merges: tuple[int, ...]
+
+
+class Networks(NamedTuple):
+    """Circuits of any shape. A box is a leaf of its sentence, or else has a place in the layout's `boxes`."""
+
+    shapes: list[Shape]
+    tables: list[str]  # of each box of each circuit
+    places: Int[np.ndarray, " boxes"]
+
+
+class Layout(NamedTuple):
+    """The boxes that a data set uses, and how they are joined.
+
+    Attributes:
+        types: of each table.
+        leaves: of each table of states.
+        boxes: the table and the key of each distinct box that has inputs.
+        uses: how often each of those occurs.
+        circuits: how many each sentence has.
+        n_outputs: the number of wires that a circuit leaves open.
+    """
+
+    types: dict[str, BoxType]
+    leaves: dict[str, Leaves]
+    boxes: list[tuple[str, str]]
+    uses: Int[np.ndarray, " boxes"]
+    circuits: Int[np.ndarray, " sentences"]
+    n_outputs: int
+    structure: Forest | Windows | Networks
+
+
+def offsets(counts: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
+    """Where each run starts, when runs of these lengths are laid end to end."""
+    return np.cumsum(counts) - counts
+
+
+def ranges(starts: Int[np.ndarray, " n"] | int, counts: Int[np.ndarray, " n"]) -> Int[np.ndarray, " total"]:
+    """The concatenation of arange(start, start + count).
+
+    >>> ranges(np.array([10, 20]), np.array([2, 3])).tolist()
+    [10, 11, 20, 21, 22]
+    """
+    return np.repeat(starts - offsets(counts), counts) + np.arange(counts.sum())
+
+
+def ranks(
+    counts: Int[np.ndarray, " sentences"], groups: Int[np.ndarray, " items"]
+) -> Int[np.ndarray, " items"]:
+    """For each item, how many earlier ones of its sentence are in the same group."""
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
+    sentences = np.repeat(np.arange(len(counts)), counts)[order]
+    starts = np.flatnonzero(np.diff(sentences, prepend=-1) | np.diff(groups[order], prepend=-1))
+    found = np.empty(len(groups), np.int32)
+    found[order] = ranges(0, np.diff(starts, append=len(groups)))
+    return found
+
+
+def layout_of(sentences: Iterable[Sequence[Scheme]], *, split_filters: bool = False) -> Layout:
+    """The layout of any schemes, given sentence by sentence. Schemes of merges alone make a forest.
+
+    With `split_filters` each output of a filter becomes a merge, so that wires keep states of their own.
+    """
+    types: dict[str, BoxType] = {}
+    leaves: dict[str, list[tuple[int, str]]] = defaultdict(list)  # the sentence and the key of each
+    boxes: dict[tuple[str, str], int] = {}
+    schemes: list[Scheme] = []
+    circuits, places = [], []
+    for sentence, own in enumerate(sentences):
+        before = {name: len(found) for name, found in leaves.items()}
+        seen: dict[tuple[str, str, int], int] = {}  # windows that overlap share their tokens
+        for scheme in own:
+            for table, key, inputs, outputs, kind in scheme.boxes:
+                if table not in types:
+                    types[table] = BoxType(kind, len(inputs), len(outputs))
+                if inputs or kind == Kind.COPY:
+                    places.append(boxes.setdefault((table, key), len(boxes)))
+                    continue
+                new = len(leaves[table]) - before.get(table, 0)
+                position = getattr(key, "position", -1)
+                places.append(new if position < 0 else seen.setdefault((table, key, position), new))
+                if places[-1] == new:
+                    leaves[table].append((sentence, key))
+        schemes += own
+        circuits.append(len(own))
+
+    tables = [box.table for scheme in schemes for box in scheme.boxes]
+    inner = [place for table, place in zip(tables, places, strict=True) if table not in leaves]
+    ordinary = all(SEQUENCE_TABLES.get(name) == type_ for name, type_ in types.items())
+    entangling = any(type_.kind == Kind.UNITARY for type_ in types.values())
+    structure: Forest | Networks
+    if ordinary and WORDS in leaves and (split_filters or not entangling):
+        structure = _forest(schemes, circuits, places)
+    else:
+        shapes = [(tuple(box.outputs + box.inputs for box in s.boxes), s.outputs) for s in schemes]
+        structure = Networks(shapes, tables, np.array(places))
+    return Layout(
+        types,
+        {name: _leaves(found, len(circuits)) for name, found in leaves.items()},
+        list(boxes),
+        np.bincount(np.array(inner, int), minlength=len(boxes)),
+        np.array(circuits),
+        len(schemes[0].outputs),
+        structure,
+    )
+
+
+def _leaves(found: list[tuple[int, str]], n_sentences: int) -> Leaves:
+    sentences, keys = zip(*found, strict=True)
+    tokens = Tokens.of([map(str, keys)])._replace(lengths=np.bincount(sentences, minlength=n_sentences))
+    return Leaves(tokens, np.array([getattr(key, "position", -1) for key in keys], np.int32))
+
+
+def _forest(schemes: Iterable[Scheme], circuits: Sequence[int], places: Iterable[int]) -> Forest:
+    schemes, places = iter(schemes), iter(places)
+    counts, merges, roots = [], [], []
+    for n_circuits in circuits:
+        count = 0
+        for circuit, scheme in zip(range(n_circuits), schemes, strict=False):
+            nodes: dict[int, tuple[int, int]] = {}  # each wire's node and height
+            for box, place in zip(scheme.boxes, places, strict=False):
+                if not box.inputs:
+                    nodes[box.outputs[0]] = ~place, 0
+                    continue
+                (left, a), (right, b) = map(nodes.__getitem__, box.inputs)
+                for output, wire in enumerate(box.outputs):
+                    nodes[wire] = count, 1 + max(a, b)
+                    merges.append((left, right, 1 + max(a, b), place, output, circuit))
+                    count += 1
+            roots.append(nodes[scheme.outputs[0]][0])
+        counts.append(count)
+    table = np.array(merges, np.int32).reshape(-1, 6)
+    heights, boxes, outputs, own = table[:, 2:].T
+    return Forest(np.array(counts), table[:, :2], heights, boxes, outputs, own, np.array(roots))
