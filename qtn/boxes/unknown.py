@@ -13,6 +13,8 @@ from typing import Any, ClassVar
 import numpy as np
 from jaxtyping import Float
 
+from qtn_circuits.arrays import product
+
 from .embeddings import Embedding, Matrix, frozen
 
 
@@ -108,7 +110,7 @@ class EmbedNN(UnknownWords):
 
 def perceptron(xp: Any, hidden: Any, head: Any, features: Any) -> Any:
     """The network of `EmbedNN`, in NumPy or in JAX."""
-    return xp.tanh(features @ hidden[:-1] + hidden[-1]) @ head[:-1] + head[-1]
+    return product(xp.tanh(product(features, hidden[:-1]) + hidden[-1]), head[:-1]) + head[-1]
 
 
 STRATEGIES: dict[str, type[UnknownWords]] = {

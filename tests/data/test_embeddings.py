@@ -1,7 +1,9 @@
 import gzip
+import json
 import random
 import unicodedata
 import warnings
+import zipfile
 
 import numpy as np
 import pytest
@@ -69,3 +71,36 @@ def test_fuzzed_vectors_are_read_or_refused_by_name(read):
         except ValueError as error:
             outcomes.add(str(error).count("v.vec"))
     assert outcomes == {1, 3}
+
+
+def test_vectors_in_a_zip_archive(tmp_path):
+    path = tmp_path / "glove.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("2d.txt", VECTORS)
+    assert word_vectors(str(path), ["owl"]).tolist() == [[0.5, 0.1]]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("1d.txt", "owl 7")
+    assert word_vectors(str(path / "1d.txt"), ["owl"]).tolist() == [[7]]
+    with pytest.raises(ValueError, match=r"It has 2d\.txt, 1d\.txt"):
+        word_vectors(str(path), ["owl"])
+    path.write_bytes(path.read_bytes()[:40])
+    with pytest.raises(ValueError, match="damaged"):
+        word_vectors(str(path), ["owl"])
+
+
+def test_a_sharded_bfloat16_model_with_byte_level_pieces(tmp_path):
+    pytest.importorskip("tokenizers")
+    from ml_dtypes import bfloat16
+    from safetensors.numpy import save_file
+
+    space = "\N{LATIN CAPITAL LETTER G WITH DOT ABOVE}"
+    pieces = ["a", "b", space, "ab", f"{space}ab"]
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
+    model = {"type": "BPE", "vocab": {x: i for i, x in enumerate(pieces)}, "merges": ["a b", f"{space} ab"]}
+    tokenizer = {"version": "1.0", "added_tokens": [], "pre_tokenizer": byte_level, "model": model}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    shards = {"position_embeddings.weight": "absent.safetensors", "tok_embeddings.weight": "2.safetensors"}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    save_file({"tok_embeddings.weight": np.arange(5.0)[:, None].astype(bfloat16)}, tmp_path / "2.safetensors")
+    assert word_vectors(str(tmp_path), ["ab", "b"]).tolist() == [[4], [1.5]]
+    assert word_vectors(str(tmp_path), ["ab"], in_sentence=False).tolist() == [[3]]
