@@ -12,6 +12,7 @@ from .data.files import read_dataset as read_dataset
 from .data.files import write_dataset as write_dataset
 from .data.named import named_dataset as named_dataset
 from .data.parsing import parse_dataset as parse_dataset
+from .data.stories import stories as stories
 from .drawing import draw as draw
 from .models.building import compose as compose
 from .models.building import extend as extend
@@ -32,6 +33,7 @@ from .models.sequence import STN as STN
 from .models.sequence import TTN as TTN
 from .models.sequence import SequenceModel as SequenceModel
 from .models.species import build_model as build_model
+from .models.text_circuit import TextCircuit as TextCircuit
 from .models.words import start_from_embeddings as start_from_embeddings
 from .models.words import with_unknown_words as with_unknown_words
 from .training.fit import fit as fit

@@ -35,7 +35,7 @@ class Ports(NamedTuple):
             first = max(0, (qubits - width + 1) // 2)
             return cls(max(qubits, width), taken, tuple(range(first, first + width)), (width, qubits), 1)
         n_qubits = max(inputs, outputs) * qubits
-        kept = tuple(range(0, n_qubits, inputs if kind == Kind.MERGE else 1))
+        kept = tuple(range(0, n_qubits, inputs if kind == Kind.MERGE else 1)) if outputs else ()
         return cls(n_qubits, taken, kept, (qubits,) * (outputs + inputs), outputs)
 
     @property

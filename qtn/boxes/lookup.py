@@ -11,7 +11,6 @@ from qtn_circuits.scheme import BoxType
 from ..data.readers import AbstractReader
 from ..data.vocabulary import UNKNOWN
 from ..wiring import AbstractWiring
-from ..wiring.sharing import stand_in
 from .base import AbstractBoxes, Table
 
 
@@ -25,7 +24,7 @@ class Lookup:
     def __init__(
         self, reader: AbstractReader, wiring: AbstractWiring, boxes: AbstractBoxes, postselect: bool
     ) -> None:
-        self._boxes, self._postselect, self._sharing = boxes, postselect, wiring.sharing
+        self._boxes, self._postselect, self._stand_in = boxes, postselect, wiring.stand_in
         self._split, self._spellings = wiring.split_key, reader.other_spellings
         self._new: dict[str, dict[str, int]] = {}
         self.tables = {table.name: table for table in boxes.tables}
@@ -82,7 +81,7 @@ class Lookup:
 
     def _stand_ins(self, table: Table, key: str) -> Iterator[str]:
         if not table.holds_words:
-            yield stand_in(self._sharing, table.keys, key)
+            yield self._stand_in(table.keys, key)
             return
         word, rest = self._split(key)
         if word is not None:

@@ -108,6 +108,8 @@ def _model_options(name: str) -> set[str]:
     if is_discocat(name):
         return allowed | _DIAGRAM
     cls, _ = model_class(name)
+    if cls is qtn.TextCircuit:
+        return allowed
     return allowed | {"--effect", *["--window"] * issubclass(cls, qtn.CTNS), *[*_PARSING] * cls.syntactic}
 
 
@@ -136,10 +138,19 @@ def _untrained(
     """A model with no words, made from plain data because the constructor would search for its angles."""
     import dataclasses
 
+    import jax
+
     from qtn_circuits import Ansatz14
 
+    from ..data.readers import default_parser
     from ..drawing.gates import ansatz_circuit
+    from ..models.species import model_class
 
+    cls, _ = model_class(name)
+    if cls is qtn.TextCircuit:
+        return cls(example[[0, 0]].replace(labels=[0, 1]), qubits=settings["qubits"], key=jax.random.key(0))
+    if is_discocat(name) or cls.syntactic:
+        parser = parser or default_parser(example, is_discocat(name))
     data = {key: value for key, value in settings.items() if value is not None}
     data |= {"model": name, "parser": parser and parser.to_dict(), "angles": {"words": {}}}
     data["tokenizer"] = dataclasses.asdict(example.tokenizer())

@@ -27,6 +27,8 @@ _OF_NEW_MODEL = (
         "parser",
         "parser_model",
         "rewrite",
+        "share_words",
+        "noun",
         "tokens",
         "kmer",
         "lower",
@@ -46,7 +48,9 @@ class Experiment:
     model: Annotated[
         str | None,
         option(
-            "uTTN (default); u, h or p with PTN, TTN, STN, CTN, CTNS or SCTN; rSTN; rSCTN; DisCoCat.", "NAME"
+            "uTTN (default); u, h or p with PTN, TTN, STN, CTN, CTNS or SCTN; rSTN; rSCTN; DisCoCat; "
+            "TextCircuit.",
+            "NAME",
         ),
     ] = None
     start_from: Annotated[
@@ -81,6 +85,12 @@ class Experiment:
         option(
             "For DisCoCat, repeatable: determiner, connector, coordination, prepositional_phrase.", "NAME"
         ),
+    ] = None
+    share_words: Annotated[
+        bool | None, option("For DisCoCat: whether a word shares its weights between its types.")
+    ] = None
+    noun: Annotated[
+        list[str] | None, option("For TextCircuit, repeatable: a common noun that gets a wire.", "WORD")
     ] = None
     skip_unparsed: options.SkipUnparsed = False
     tokens: Annotated[str | None, option("word, char or kmer; char for a sequence column.", "UNIT")] = None
@@ -148,13 +158,19 @@ class Experiment:
             return
         cls, _ = model_class(self.species)
         discocat = cls is qtn.DisCoCat
-        syntactic = discocat or cls.syntactic
+        story = cls is qtn.TextCircuit
+        syntactic = discocat or (not story and cls.syntactic)
+        of_words = self.tokens or self.kmer or self.lower or self.lemmas or self.min_count > 1
         misfits = {
             "--window": self.window is not None and not issubclass(cls, qtn.CTNS),
             "--rewrite": self.rewrite and not discocat,
+            "--share-words": self.share_words is not None and not discocat,
+            "--noun": self.noun and not story,
+            "An option for tokens or word vectors": story and (of_words or self.embeddings or self.unknown),
             "--qubits by type": isinstance(read_qubits(self.qubits or "1"), dict) and not discocat,
-            f"--effect {self.effect}": discocat and self.effect not in (None, "postselect"),
-            "--activation or --start": discocat and (self.activation or self.start),
+            f"--effect {self.effect}": (discocat and self.effect not in (None, "postselect"))
+            or (story and self.effect not in (None, "discard")),
+            "--activation or --start": (discocat or story) and (self.activation or self.start),
             "--lexicon or --parser": (self.lexicon or self.parser) and not syntactic,
             "--skip-unparsed": self.skip_unparsed and not syntactic,
             "--tokens": self.tokens not in (None, "word") and syntactic,
@@ -172,12 +188,15 @@ class Experiment:
     def read(self, discocat: bool) -> tuple[dict[str, "qtn.Dataset"], dict[str, int]]:
         """The splits that the files hold, and how many rows each lost to --skip-unparsed."""
         from ..data import find_splits
-        from ..data.readers import DiagramReader, TextReader
+        from ..data.readers import DiagramReader, TextReader, default_parser
 
         layout = Layout(self.text_column, self.label_column, self.tree_column, self.encoding, self.delimiter)
         paths = find_splits(self.data) | {name: x for name in ("val", "test") if (x := getattr(self, name))}
         splits = read = {name: layout.read(path, labelled=True) for name, path in paths.items()}
-        if self.skip_unparsed:
+        # The default parser, spaCy, parses every text.
+        if self.skip_unparsed and (
+            self.start_from or self._chosen_parser or not default_parser(read["train"], discocat)
+        ):
             if self.start_from:
                 reader = qtn.load(self.start_from).reader
             elif discocat:
@@ -200,12 +219,28 @@ class Experiment:
 
         if self.start_from is not None:
             return qtn.extend(qtn.load(self.start_from), train, key=key)
+        qubits = self.qubits and read_qubits(self.qubits)
+        if self.species.lower() == "textcircuit":
+            chosen: dict[str, Any] = {name: getattr(self, name) for name in ("ansatz", "layers", "head")}
+            return qtn.build_model(
+                train, self.species, qubits=qubits, nouns=self.noun or None, key=key, **chosen
+            )
         unit: Any = self.tokens or ("kmer" if self.kmer else train.tokenizer().unit)
-        same = "ansatz", "layers", "window", "comparison", "activation", "start", "head", "min_count"
+        same = (
+            "ansatz",
+            "layers",
+            "window",
+            "comparison",
+            "activation",
+            "start",
+            "head",
+            "min_count",
+            "share_words",
+        )
         model = qtn.build_model(
             train,
             self.species,
-            qubits=self.qubits and read_qubits(self.qubits),
+            qubits=qubits,
             effect=None if is_discocat(self.species) else self.effect,
             rewrites=self.rewrite or None,
             tokenizer=Tokenizer(unit, self.kmer or Tokenizer.k, lower=self.lower, lemmas=self.lemmas),

@@ -1,6 +1,7 @@
 """Readers: the part of a model that turns raw input into tokens, with a tree or a diagram."""
 
 import abc
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -11,12 +12,14 @@ from jaxtyping import Float
 
 from qtn_circuits.checks import one_of, whole
 from qtn_circuits.part import Part
-from qtn_parse import REWRITES, AbstractParser, Tokenizer
+from qtn_parse import REWRITES, AbstractParser, SpacyParser, Tokenizer, factor, lift
 
 from .dataset import Dataset
-from .diagrams import common_output, with_diagrams
+from .diagrams import common_output, gives_diagrams, with_diagrams
 from .parsing import parse_dataset
 from .vocabulary import Tokens, tokenise, word_key
+
+_SENTENCE = ("s",)
 
 
 class Token(str):
@@ -65,6 +68,10 @@ class AbstractReader(Part):
     def read(self, data: Dataset) -> Reading:
         """The tokens of data that `parse` has returned."""
 
+    def regroup(self, data: Dataset) -> Dataset:
+        """The data with its columns as the reader takes them, before pairs are told from single texts."""
+        return data
+
     def parse(self, data: Dataset, *, skip: bool = False) -> tuple[Dataset, list[str]]:
         """The data with the trees or diagrams that `read` needs, and a message for each row left out.
 
@@ -109,14 +116,17 @@ class DiagramReader(AbstractReader):
     """A pregroup diagram for each row, with a token for each of its states.
 
     Attributes:
-        rewrites: names from `qtn_parse.REWRITES`, applied when a derivation becomes a diagram.
-        output_type: the type that all diagrams must have. It is taken from the training data.
+        rewrites: names from `qtn_parse.REWRITES`, applied when a parse becomes a diagram.
+        output_type: the type of all diagrams, taken from the training data. If those differ it is s, and a
+            trained box lifts any other type to s.
+        max_legs: a word with more legs is factored into a chain of narrower states.
     """
 
     tokenizer: Tokenizer = eqx.field(static=True, default=Tokenizer())
     parser: AbstractParser | None = eqx.field(static=True, default=None)
     rewrites: tuple[str, ...] = eqx.field(static=True, default=())
     output_type: tuple[str, ...] | None = eqx.field(static=True, default=None)
+    max_legs: int | None = eqx.field(static=True, default=None)
 
     def __check_init__(self) -> None:
         for name in self.rewrites:
@@ -124,23 +134,30 @@ class DiagramReader(AbstractReader):
 
     def parse(self, data: Dataset, *, skip: bool = False) -> tuple[Dataset, list[str]]:
         _expect_texts(data)
-        unparsed: list[str] = []
-        if data.diagrams is None and data.derivations is None:
-            data, unparsed = _parsed(data, self.parser, "CCG derivations with categories", skip)
-        data, unsupported = with_diagrams(data, self.rewrites, skip=skip) if len(data) else (data, [])
-        return data, unparsed + unsupported
+
+        def compute() -> tuple[Dataset, list[str]]:
+            rows, unparsed = data, list[str]()
+            if not gives_diagrams(data):
+                rows, unparsed = _parsed(data, self.parser, "dependency trees or CCG derivations", skip)
+            rows, unsupported = with_diagrams(rows, self.rewrites, skip=skip) if len(rows) else (rows, [])
+            return rows, unparsed + unsupported
+
+        return data.derived(("diagrams", self.parser, self.rewrites, skip), compute)
 
     def prepare(self, train: Dataset) -> Self:
-        return replace(self, output_type=common_output(train, None))
+        types = {diagram.output_type for diagram in train.diagrams or ()}
+        return replace(self, output_type=types.pop() if len(types) == 1 else _SENTENCE)
 
     def read(self, data: Dataset) -> Reading:
-        common_output(data, self.output_type)
-        normalise = self.tokenizer.normalise
-        rows = (
-            [word_key(normalise(word.word)) if word.kind == "word" else word.word for word in diagram.words]
-            for diagram in data.diagrams or ()
-        )
-        return Reading(Tokens.of(rows), data.diagrams)
+        diagrams = list(data.diagrams or ())
+        if self.output_type == _SENTENCE:
+            diagrams = [lift(diagram, _SENTENCE) if diagram.outputs else diagram for diagram in diagrams]
+        common_output(data.replace(diagrams=diagrams), self.output_type)
+        if self.max_legs is not None:
+            diagrams = [factor(diagram, self.max_legs) for diagram in diagrams]
+        key = functools.cache(lambda word: word_key(self.tokenizer.normalise(word)))
+        rows = ([key(x.word) if x.kind == "word" else x.word for x in diagram.words] for diagram in diagrams)
+        return Reading(Tokens.of(rows), diagrams)
 
     def other_spellings(self, token: str) -> Sequence[str]:
         return self.tokenizer.other_spellings(token)
@@ -176,6 +193,20 @@ class FeatureReader(AbstractReader):
         keys = [f"x{column}" for column in range(length)]
         tokens = Tokens(keys, np.tile(np.arange(length, dtype=np.int32), rows), np.full(rows, length))
         return Reading(tokens, data.trees, ((features - self.mean) / self.scale).reshape(-1, width))
+
+
+def default_parser(train: Dataset, diagrams: bool) -> AbstractParser | None:
+    """spaCy's English pipeline, unless the data has its own trees, or parses that give `diagrams`."""
+    if train.features is not None or (gives_diagrams(train) if diagrams else train.trees is not None):
+        return None
+    if not (parser := SpacyParser()).is_installed():
+        raise ValueError(
+            f"The model needs a parse of each text, and {train.source or 'the data'} has none. For English, "
+            'install spaCy with `pip install ".[spacy]"` in a clone and '
+            f"`python -m spacy download {parser.model}`. Or add a `tree` column, or give the model a parser "
+            "(--lexicon, --parser)."
+        )
+    return parser
 
 
 def _features(data: Dataset) -> Float[np.ndarray, "rows length features"]:

@@ -1,6 +1,7 @@
 """A model's network for one input, and its legend."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from qtn_circuits.ports import label_width
 from qtn_parse import Diagram, split_type
 
 from ..data import Dataset
+from ..data.story_reader import Story
 from ..data.vocabulary import PAD, word_key
 from ..models import encoding
 from ..models.model import Model
@@ -18,6 +20,7 @@ from .canvas import Canvas, arranged, check_size
 from .lettering import legible
 from .network import BOXES, classify, draw_scheme, join
 from .pregroup import draw_diagram
+from .story import draw_story
 from .symbols import Symbol
 
 MOST_TOKENS = 2048
@@ -47,13 +50,21 @@ def draw_model(model: Model, example: Dataset, legend: bool, phrases: bool) -> C
 
     labels = [legible(_short(label)) for _, label in model.predict_phrases(example)[0]] if phrases else []
     sides = [
-        _diagram(model, syntax) if isinstance(syntax, Diagram) else _sequence(model, schemes, labels)
-        for (_, syntax), schemes in zip(reading.rows(), model.wiring.schemes(reading), strict=True)
+        _network(model, tokens, syntax, schemes, labels)
+        for (tokens, syntax), schemes in zip(reading.rows(), model.wiring.schemes(reading), strict=True)
     ]
     canvas, caption, entries = sides[0] if len(sides) == 1 else _pair(model, *sides)
     if legend:
         symbols.add_legend(canvas, f"{legible(model.name)}; {caption}", entries)
     return canvas
+
+
+def _network(
+    model: Model, tokens: Sequence[str], syntax: object, schemes: list[Scheme], labels: list[str]
+) -> _Network:
+    if isinstance(syntax, Story):
+        return _story(model, tokens, syntax)
+    return _diagram(model, syntax) if isinstance(syntax, Diagram) else _sequence(model, schemes, labels)
 
 
 def _short(label: object) -> str:
@@ -111,6 +122,18 @@ def _sequence(model: Model, schemes: list[Scheme], labels: list[str]) -> _Networ
     elif len(panels) > 1:
         join(canvas, symbols.PADDING, "mean")
     return _Network(canvas, caption, legend | (_head(model, canvas) if single and not measured else {}))
+
+
+def _story(model: Model, nouns: Sequence[str], story: Story) -> _Network:
+    canvas, qubits = draw_story(nouns, story), model.boxes.qubits
+    fills = {"noun": symbols.WORD, "sentence": symbols.FILTER, "question": symbols.MERGE}
+    legend = {meaning: symbols.swatch(fill) for meaning, fill in fills.items()} | {"discard": symbols.discard}
+    if model.head.measured_classes is None:
+        legend |= _head(model, canvas)
+    else:
+        classify(canvas, None)
+        legend |= {"classifier": symbols.swatch(symbols.CLASSIFIER), "measure": symbols.meter}
+    return _Network(canvas, f"{qubits} qubit{'s' * (qubits > 1)} per noun", legend)
 
 
 def _diagram(model: Model, diagram: Diagram) -> _Network:

@@ -1,7 +1,7 @@
 """`qtn.draw`."""
 
 from qtn_circuits import Ansatz, Circuit
-from qtn_parse import Derivation, Diagram, to_diagram
+from qtn_parse import DependencyTree, Derivation, Diagram, to_diagram
 
 from ..boxes.gates import checked_ansatz
 from ..models.encoding import Data, one_row
@@ -13,7 +13,7 @@ from .pregroup import draw_diagram
 
 
 def draw(
-    subject: Model | Diagram | Derivation | Ansatz | Circuit,
+    subject: Model | Diagram | Derivation | DependencyTree | Ansatz | Circuit,
     example: Data | tuple[str, str] | None = None,
     *,
     qubits: int | None = None,
@@ -23,7 +23,7 @@ def draw(
     """A picture that a notebook shows, and that `save(path)` writes as SVG, PNG or PDF.
 
     Args:
-        subject: a model, a pregroup diagram, a CCG derivation (for its diagram), an ansatz or a circuit.
+        subject: a model, a pregroup diagram, a parse (for its diagram), an ansatz or a circuit.
         example: a model's input: raw text, two texts for a model of pairs, or a `Dataset` of one row.
         qubits: the width at which to draw an ansatz.
         legend: whether to name a model and its symbols under its network.
@@ -33,7 +33,7 @@ def draw(
         if example is None or qubits is not None:
             raise ValueError('A model is drawn for one input, at its own width: draw(model, "some text").')
         return Picture(draw_model(subject, one_row(example), legend, phrases))
-    if isinstance(subject, Diagram | Derivation | Circuit):
+    if isinstance(subject, Diagram | Derivation | DependencyTree | Circuit):
         if example is not None or qubits is not None:
             raise ValueError(f"A {type(subject).__name__} is drawn as it is, without an input or `qubits`.")
         if isinstance(subject, Circuit):

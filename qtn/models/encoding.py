@@ -176,7 +176,7 @@ def _settings(part: Any) -> Hashable:
 
 
 def with_sides(model: "Model", data: Dataset) -> Dataset:
-    source = data.source or "The data"
+    data, source = model.reader.regroup(data), data.source or "The data"
     if data.second is not None and model.head.sides == 1:
         raise ValueError(f"{source} holds pairs, and {model.name} reads single texts. Use qtn.Pairs.")
     if data.second is None and model.head.sides == 2:

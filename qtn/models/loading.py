@@ -102,7 +102,7 @@ def _groups(
     """Each table's name, its type, and its rows by key."""
     wiring, angles = parts.wiring, data["angles"]
     if isinstance(wiring, Pregroup):
-        yield from _by_width(wiring, angles[WORDS])
+        yield from _by_width(wiring, angles.get(WORDS, {}))
     others = {name: BoxType(Kind(kind), *wires) for name, (kind, *wires) in data.get("tables", {}).items()}
     yield from ((name, type_, angles.get(name, {})) for name, type_ in {**wiring.tables, **others}.items())
     if wiring.has_classifier and parts.head.measured_classes is not None:

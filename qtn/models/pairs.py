@@ -81,7 +81,9 @@ def _spread(parts: Parts, train: encoding.Dataset, key: PRNGKeyArray) -> Parts:
     else:
         span = span_of(encoding.laid_out(reader, wiring, semantics, train)[0], wiring.window)
         deviation = _GATE_SPREAD / np.sqrt(span * n_angles)
-    moved = boxes.jittered({table.name: deviation for table in tables}, generator(key))
+    moved = boxes.jittered(
+        {table.name: deviation * boxes.step_size(table) for table in tables}, generator(key)
+    )
     if boxes.adds_vectors:  # each word keeps its amplitude on |0..0>
         for table in tables:
             angles = np.array(moved.angles[table.name])

@@ -46,7 +46,13 @@ def describe(model: "Model") -> dict[str, Any]:
         "parser": parser and parser.to_dict(),
         "unknown": boxes.unknown and boxes.unknown.to_dict(),
     }
-    optional = (wiring, "window"), (reader, "rewrites"), (reader, "output_type"), (model.head, "comparison")
+    optional = (
+        (wiring, "window"),
+        (reader, "rewrites"),
+        (reader, "output_type"),
+        (reader, "max_legs"),
+        (model.head, "comparison"),
+    )
     data |= {name: value for part, name in optional if (value := getattr(part, name, None)) is not None}
     if own := own_fields(model):
         data["fields"] = {name: fields.write(value) for name, value in own.items()}
@@ -106,7 +112,7 @@ def read_reader(data: Mapping[str, Any], wiring: AbstractWiring) -> AbstractRead
     if not isinstance(wiring, Pregroup):
         return TextReader(tokenizer, wiring.syntactic, parser, min_count=min_count)
     rewrites, output = tuple(data.get("rewrites", ())), tuple(data.get("output_type") or ()) or None
-    return DiagramReader(tokenizer, parser, rewrites, output, min_count=min_count)
+    return DiagramReader(tokenizer, parser, rewrites, output, data.get("max_legs"), min_count=min_count)
 
 
 def read_semantics(data: Mapping[str, Any]) -> AbstractSemantics:

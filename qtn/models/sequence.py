@@ -15,7 +15,7 @@ from qtn_parse import AbstractParser, Tokenizer
 
 from ..boxes import AbstractBoxes, FreeBoxes, GateBoxes
 from ..data import Dataset
-from ..data.readers import AbstractReader, FeatureReader, TextReader
+from ..data.readers import AbstractReader, FeatureReader, TextReader, default_parser
 from ..heads import HEADS, AbstractHead, Born
 from ..wiring import AbstractWiring, Balanced, Convolution, FilteredSyntax, Path, Syntax
 from ..wiring.sharing import PREFIXES
@@ -263,4 +263,5 @@ def _reader(settings: Settings, wiring: AbstractWiring, train: Dataset) -> Abstr
             )
         return FeatureReader()
     tokenizer, min_count = train.tokenizer(settings.get("tokenizer")), settings.get("min_count", 1)
-    return TextReader(tokenizer, wiring.syntactic, settings.get("parser"), min_count=min_count)
+    parser = settings.get("parser") or (default_parser(train, False) if wiring.syntactic else None)
+    return TextReader(tokenizer, wiring.syntactic, parser, min_count=min_count)

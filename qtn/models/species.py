@@ -15,13 +15,14 @@ from .encoding import Data, dataset_of
 from .model import Model
 from .pairs import Pairs
 from .sequence import SequenceModel
+from .text_circuit import TextCircuit
 
 
 def species() -> dict[str, tuple[Any, dict[str, str]]]:
     """Each model by name, users' own too, with its class and the settings that the name implies."""
     classes = [cls for cls in PARTS.values() if issubclass(cls, SequenceModel) and cls is not SequenceModel]
     named = {PREFIXES[way] + cls.__name__: (cls, {"sharing": way}) for cls in classes for way in cls.sharings}
-    return named | {"DisCoCat": (DisCoCat, {})}
+    return named | {"DisCoCat": (DisCoCat, {}), "TextCircuit": (TextCircuit, {})}
 
 
 def model_class(name: str) -> tuple[Any, dict[str, str]]:
@@ -54,12 +55,14 @@ def build_model(
         if not isinstance(ansatz, str | None) or (ansatz or "").lower() in FREE_ANSATZE:
             raise ValueError(f"`layers` goes with the name of an ansatz of gates, and not with {ansatz}.")
         ansatz = named_ansatz(ansatz or ("sim14" if cls is DisCoCat else "ansatz14"))(layers)
-    if comparison is not None and train.second is None:
+    if comparison is not None and (train.second is None or cls is TextCircuit):
         raise ValueError(f"A comparison applies to sentence pairs, and {train.source} has single texts.")
-    if train.second is not None and settings.get("head") is not None:
+    if train.second is not None and cls is not TextCircuit and settings.get("head") is not None:
         raise ValueError("A model of pairs compares two roots, and so takes no other head.")
+    if comparison == "circuit" and cls is DisCoCat and settings.get("qubits") is None:
+        settings["qubits"] = 1
     given = {name: x for name, x in (settings | {"ansatz": ansatz}).items() if x is not None}
     built = cls(train, key=key, **implied, **given)
-    if train.second is None:
+    if built.reader.regroup(train).second is None:
         return built
     return Pairs(built, train, comparison=comparison or "fidelity", key=jax.random.fold_in(key, 1))

@@ -15,7 +15,7 @@ from qtn_circuits.scheme import SEQUENCE_TABLES, BoxType
 from ..data.readers import Reading
 from ..data.vocabulary import PAD, UNKNOWN
 from .layout import Layout, layout_of
-from .sharing import PREFIXES, shared_by
+from .sharing import PREFIXES, shared_by, stand_in
 
 
 class AbstractWiring(Part):
@@ -77,6 +77,13 @@ class AbstractWiring(Part):
     def lower(self, scheme: Scheme, bind: Binding, qubits: int, postselect: bool, n_classes: int) -> Program:
         """A scheme's circuit on qubits, with the gates and angles that `bind` gives each box."""
         return lower_sequence(scheme, bind, qubits, postselect, n_classes)
+
+    def stand_in(self, keys: Sequence[str], key: str) -> str:
+        """Which of a table's trained `keys` serves for a box that training never saw.
+
+        Any other key leaves the box untrained.
+        """
+        return stand_in(self.sharing, keys, key)
 
     @property
     def family(self) -> str:

@@ -1,7 +1,7 @@
 """DisCoCat (Khatri 2022, chapters 3 and 4): word states joined by the cups of a pregroup diagram."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import equinox as eqx
 
@@ -9,10 +9,12 @@ from qtn_circuits import Box, Kind, Program, Scheme
 from qtn_circuits.checks import whole
 from qtn_circuits.lowering import Binding, lower_states
 from qtn_circuits.scheme import BoxType
-from qtn_parse import Diagram, split_type
+from qtn_parse import Diagram, Word, split_type
 
 from ..data.vocabulary import UNKNOWN
 from .base import AbstractWiring
+
+Leg = tuple[int, ...]  # the wires of one simple type
 
 
 def _widths(qubits: int | Mapping[str, int] | Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
@@ -61,16 +63,19 @@ class Pregroup(AbstractWiring):
         for token, word in zip(tokens, tree.words, strict=True):
             own = list(itertools.islice(remaining, len(word.type)))
             if word.kind == "spider":
-                odd = [split_type(simple)[1] % 2 for simple in word.type]
-                boxes += _spiders([leg[::-1] if flip else leg for leg, flip in zip(own, odd, strict=True)])
-            elif wires := sum(own, ()):
-                type_ = " ".join(word.type)
-                table = self.table_name(type_, len(wires))
-                boxes.append(Box(table, f"{token}:{type_}" if word.kind == "word" else word.key, (), wires))
+                boxes += _spiders(aligned(word, own))
+            elif any(own):
+                boxes += self.word_boxes(token, word, own, fresh)
         outputs = sum((legs[position] for position in tree.outputs), ())
         if not outputs:
             raise ValueError(f"The output type {' '.join(tree.output_type)!r} has no qubits to measure.")
         return Scheme(tuple(boxes), outputs)
+
+    def word_boxes(self, token: str, word: Word, legs: Sequence[Leg], fresh: Iterator[int]) -> list[Box]:
+        """The boxes that prepare a trained state on the wires of its legs. `fresh` gives unused wires."""
+        type_, wires = " ".join(word.type), sum(legs, ())
+        key = f"{token}:{type_}" if word.kind == "word" else word.key
+        return [Box(self.table_name(type_, len(wires)), key, (), wires)]
 
     def lower(self, scheme: Scheme, bind: Binding, qubits: int, postselect: bool, n_classes: int) -> Program:
         return lower_states(scheme, bind, n_classes or 2 ** len(scheme.outputs))
@@ -87,6 +92,13 @@ class Pregroup(AbstractWiring):
     def split_key(key: str) -> tuple[str | None, str]:
         word, colon, type_ = key.rpartition(":")
         return word if word and word != UNKNOWN else None, colon + type_
+
+
+def aligned(word: Word, legs: Sequence[Leg]) -> list[Leg]:
+    """The legs with each adjoint's wires reversed, so that nested cups join wires of the same rank."""
+    return [
+        leg[::-1] if split_type(simple)[1] % 2 else leg for leg, simple in zip(legs, word.type, strict=True)
+    ]
 
 
 def _width(widths: Mapping[str, int], type_: Iterable[str]) -> int:

@@ -29,7 +29,7 @@ def factor(diagram: Diagram, max_legs: int, bond: str = "n") -> Diagram:
 
     >>> wide = Diagram([Word("gives", ("n.r", "s", "p.l", "n.l"))], [])
     >>> [word.key for word in factor(wide, 3).words]
-    ['gives:n.r s n.l', '[gives, part 2] n p.l n.l']
+    ['gives:n.r s n.l', '[part 2] n p.l n.l']
     """
     if max_legs < MIN_LEGS:
         raise ValueError(f"Expected to factor words into parts of at least {MIN_LEGS} legs, got {max_legs}.")
@@ -48,7 +48,7 @@ def factor(diagram: Diagram, max_legs: int, bond: str = "n") -> Diagram:
         legs: list[int] = []
         for i, link in enumerate(links):
             type_ = (bond,) * (i > 0) + link + (f"{bond}.l",) * (i < len(links) - 1)
-            name, kind = (word.word, word.kind) if i == main else (f"{word.word}, part {i + 1}", "rule")
+            name, kind = (word.word, word.kind) if i == main else (f"part {i + 1}", "rule")
             new = wiring.add(Word(name, type_, kind))
             if i:
                 wiring.join([legs.pop()], new[:1])

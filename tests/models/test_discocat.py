@@ -114,17 +114,27 @@ def test_a_word_too_wide_for_a_copy_state_starts_even():
     assert abs(np.sum(state)) ** 2 / 2**7 > 0.98
 
 
-def test_a_differing_output_type_is_named_with_its_row():
+def test_a_fragment_is_lifted_to_a_sentence_and_no_sentence_to_a_noun():
     sentence, noun = Diagram([Word("go", ("s",))], []), Diagram([Word("owls", ("n",))], [])
-    with pytest.raises(ValueError, match="row 2: the output type is 'n', where the model reads 's'"):
-        qtn.DisCoCat(dataset(sentence, noun, sentence), key=KEY)
+    model = qtn.DisCoCat(dataset(noun, noun, sentence), key=KEY)
+    assert "[n -> s] n.r s" in model.to_dict()["angles"]["words"]
+    with pytest.raises(ValueError, match="row 2: the output type is 's', where the model reads 'n'"):
+        qtn.DisCoCat(dataset(noun), key=KEY).encode(dataset(noun, sentence))
+
+
+def test_a_word_with_too_many_wires_is_factored():
+    nouns = [Word(f"noun{i}", ("n",)) for i in range(40)]
+    data = dataset(Diagram([*nouns, Word("v", ("n.r",) * 40 + ("s",))], [(i, 79 - i) for i in range(40)]))
+    model = qtn.DisCoCat(data, ansatz="isometry", key=KEY)
+    assert max(table.form.ports.n_qubits for table in model.tables) == 12
+    assert model.predict_proba(data).sum() == pytest.approx(1)
 
 
 def test_bad_input_is_explained():
     with pytest.raises(ValueError, match="too few for 2 classes"):
         qtn.DisCoCat(TRAIN, parser=PARSER, qubits={"s": 0}, key=KEY)
-    with pytest.raises(ValueError, match="needs CCG derivations"):
-        qtn.DisCoCat(TRAIN, key=KEY)
+    with pytest.raises(ValueError, match="share_words=False"):
+        qtn.DisCoCat(TRAIN, parser=PARSER, ansatz_by_type={"n": IQP()}, share_words=True, key=KEY)
 
 
 def test_rows_without_a_parse_are_named_or_counted():
