@@ -8,7 +8,7 @@ from qtn_circuits.writing import figure_format, keep_earlier
 
 from . import options
 from .experiment import is_discocat, read_qubits
-from .inputs import Layout, choose_parser
+from .inputs import Layout, choose_parser, takes_layout
 from .options import argument, flag, option
 from .terminal import note
 
@@ -20,6 +20,7 @@ _PARSING = {"--lexicon", "--parser"}
 _DIAGRAM = {*_PARSING, "--rewrite"}
 
 
+@takes_layout
 def draw(
     out: Annotated[Path, option("The .svg, .png or .pdf file to write.", "FILE")],
     inputs: Annotated[
@@ -43,11 +44,9 @@ def draw(
     rewrite: Annotated[list[str] | None, option("A rewrite of the diagram; repeatable.", "NAME")] = None,
     legend: Annotated[bool, option("Name the model and its symbols.")] = True,
     phrases: Annotated[bool, flag("--phrases", "Write a saved STN's prediction at every node.")] = False,
-    text_column: options.TextColumn = None,
-    tree_column: options.TreeColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
     overwrite: options.Overwrite = False,
+    *,
+    layout: Layout,
 ) -> None:
     """Draw a model's network for an input, a diagram or an ansatz.
 
@@ -63,7 +62,6 @@ def draw(
         **{"--layers": layers, "--effect": effect, "--window": window, "--rewrite": rewrite or None},
         **{"--lexicon": lexicon, "--parser": parser, "--phrases": phrases or None},
     }
-    layout = Layout(text_column, None, tree_column, encoding, delimiter)
     chosen = choose_parser(lexicon, parser, parser_model)
 
     if ansatz is not None:

@@ -109,6 +109,9 @@ class Experiment:
     tree_column: options.TreeColumn = None
     encoding: options.Encoding = None
     delimiter: options.Delimiter = None
+    header: options.Header = None
+    sheet: options.Sheet = None
+    label_spellings: options.LabelSpellings = None
     optimizer: Annotated[str, option("adamw or spsa.", "NAME")] = "adamw"
     epochs: Annotated[int | None, option("The most passes over the data.", "N", min=0)] = None
     patience: Annotated[int | None, option("Stop after this many epochs without gain.", "N", min=1)] = None
@@ -190,7 +193,7 @@ class Experiment:
         from ..data import find_splits
         from ..data.readers import DiagramReader, TextReader, default_parser
 
-        layout = Layout(self.text_column, self.label_column, self.tree_column, self.encoding, self.delimiter)
+        layout = Layout(*(getattr(self, name) for name in Layout._fields))
         paths = find_splits(self.data) | {name: x for name in ("val", "test") if (x := getattr(self, name))}
         splits = read = {name: layout.read(path, labelled=True) for name, path in paths.items()}
         # The default parser, spaCy, parses every text.

@@ -9,7 +9,7 @@ import qtn
 from qtn_circuits.writing import keep_earlier
 
 from . import options
-from .inputs import Layout
+from .inputs import Layout, takes_layout
 from .options import argument, flag, option
 from .terminal import note, show, show_fields, show_json
 
@@ -20,6 +20,7 @@ _PLOT = "samples.png"
 _FILES = ("summary.json", "circuit-[0-9]*.qasm", "circuit-[0-9]*.json")
 
 
+@takes_layout
 def export(
     saved: options.Saved,
     text: Annotated[str | None, argument("TEXT", "The input, unless there is --file.")] = None,
@@ -31,12 +32,10 @@ def export(
     shots: Annotated[int, option("Shots of each circuit, to price and to emulate.", "N", min=1)] = 300,
     emulate: Annotated[bool, flag("--emulate", f"Run on the local H2-1LE, and draw {_PLOT}.")] = False,
     seed: options.Seed = 0,
-    text_column: options.TextColumn = None,
-    tree_column: options.TreeColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    *,
+    layout: Layout,
 ) -> None:
     """Make and price circuits for Quantinuum's ion traps, offline."""
     import numpy as np
@@ -47,7 +46,6 @@ def export(
         raise ValueError("--emulate needs --out, a folder for its plot.")
     if out:
         keep_earlier(_earlier_files(out), overwrite, f"{out} already holds an export")
-    layout = Layout(text_column, None, tree_column, encoding, delimiter)
     data, model = layout.read_inputs(file, () if text is None else [text]), qtn.load(saved)
     model.encode(data)
 

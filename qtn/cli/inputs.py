@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import inspect
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import qtn
 
+from . import options
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -19,13 +22,16 @@ _NAMED_ROWS = 5
 
 
 class Layout(NamedTuple):
-    """How the data files are laid out."""
+    """The options that settle how a data file is read. Each is an argument of `read_dataset`."""
 
-    text_column: str | None
-    label_column: str | None
-    tree_column: str | None
-    encoding: str | None
-    delimiter: str | None
+    text_column: options.TextColumn = None
+    label_column: options.LabelColumn = None
+    tree_column: options.TreeColumn = None
+    encoding: options.Encoding = None
+    delimiter: options.Delimiter = None
+    header: options.Header = None
+    sheet: options.Sheet = None
+    label_spellings: options.LabelSpellings = None
 
     def read(self, path: Path, *, labelled: bool | None) -> qtn.Dataset:
         return qtn.read_dataset(path, labelled=labelled, **self._asdict())
@@ -35,6 +41,23 @@ class Layout(NamedTuple):
         if (path is None) == (not texts):
             raise ValueError("Give either a file of inputs or a text.")
         return qtn.Dataset(texts) if path is None else self.read(path, labelled=False)
+
+
+def takes_layout(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the fields of `Layout` as options, which it receives together as `layout`."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(layout=Layout(*map(given.pop, Layout._fields)), **given)
+
+    *before, _ = inspect.signature(command).parameters.values()
+    parameters = before + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in get_type_hints(Layout, include_extras=True).items()
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def choose_parser(lexicon: Path | None, name: str | None, model: str | None) -> AbstractParser | None:
@@ -57,6 +80,11 @@ def parsable_rows(data: qtn.Dataset, reader: AbstractReader) -> qtn.Dataset:
     kept, reasons = reader.parse(data, skip=True)
     report_skipped(data, reasons)
     return kept
+
+
+def report_read(data: qtn.Dataset, model: qtn.Model) -> None:
+    """Say in one line what the training file held, and which tokens the model makes of it."""
+    note(f"Read {data.describe(getattr(model.reader, 'tokenizer', None))}.")
 
 
 def report_skipped(data: qtn.Dataset, reasons: list[str]) -> None:

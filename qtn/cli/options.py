@@ -24,11 +24,16 @@ AsJson = Annotated[bool, flag("--json", "Print JSON.")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace what an earlier run wrote to --out.")]
 Seed = Annotated[int, option("Seeds all that is random.", "N", min=0, max=2**31 - 1)]
 
-TextColumn = Annotated[str | None, option("The column of texts; for pairs, two with a comma.", "NAME")]
-LabelColumn = Annotated[str | None, option("The column of labels.", "NAME")]
+TextColumn = Annotated[
+    str | None, option("The column of texts, by name or position; for pairs, two with a comma.", "NAME")
+]
+LabelColumn = Annotated[str | None, option("The column of labels, by name or position.", "NAME")]
 TreeColumn = Annotated[str | None, option("The column of trees or CCG derivations.", "NAME")]
 Encoding = Annotated[str | None, option("The files' encoding; detected by default.", "NAME")]
 Delimiter = Annotated[str | None, option("One character, or 'tab'; detected by default.", "CHAR")]
+Header = Annotated[bool | None, option("Whether the first row names the columns; detected by default.")]
+Sheet = Annotated[str | None, option("The sheet of an Excel workbook.", "NAME")]
+LabelSpellings = Annotated[str | None, option("keep or merge labels that differ only in case.", "WAY")]
 
 Lexicon = Annotated[Path | None, option("Parse raw text with this NLTK CCG lexicon.", "FILE")]
 Parser = Annotated[str | None, option("Parse raw text with spacy or depccg.", "NAME")]

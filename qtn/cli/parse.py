@@ -7,11 +7,12 @@ import qtn
 from qtn_circuits.writing import keep_earlier
 
 from . import options
-from .inputs import Layout, choose_parser, report_skipped
+from .inputs import Layout, choose_parser, report_skipped, takes_layout
 from .options import argument, option
 from .terminal import show_fields, show_json
 
 
+@takes_layout
 def parse(
     file: Annotated[Path, argument("FILE", "The texts, with or without labels.")],
     out: Annotated[Path, option("The .jsonl or .jsonl.gz file to write.", "FILE")],
@@ -19,12 +20,10 @@ def parse(
     parser: options.Parser = None,
     parser_model: options.ParserModel = None,
     skip_unparsed: options.SkipUnparsed = False,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    *,
+    layout: Layout,
 ) -> None:
     """Write a data set with a tree for each text."""
     out = out.expanduser()
@@ -34,7 +33,7 @@ def parse(
     chosen = choose_parser(lexicon, parser, parser_model)
     if chosen is None:
         raise ValueError("Choose a parser: --lexicon FILE, --parser spacy or --parser depccg.")
-    data = Layout(text_column, label_column, None, encoding, delimiter).read(file, labelled=None)
+    data = layout.read(file, labelled=None)
     parsed, reasons = qtn.parse_dataset(data, chosen, skip=skip_unparsed)
     report_skipped(data, reasons)
     out.parent.mkdir(parents=True, exist_ok=True)

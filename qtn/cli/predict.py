@@ -10,7 +10,7 @@ import qtn
 from qtn_circuits.writing import figure_format, keep_earlier
 
 from . import options
-from .inputs import Layout, parsable_rows
+from .inputs import Layout, parsable_rows, takes_layout
 from .options import argument, flag, option
 from .terminal import as_metric, metric_title, note, show, show_fields, show_json
 
@@ -20,6 +20,7 @@ Inputs = Annotated[Path | None, argument("FILE", "The inputs. Any labels are ign
 Texts = Annotated[list[str] | None, option("An input, in place of FILE; repeatable.", "STRING")]
 
 
+@takes_layout
 def evaluate(
     saved: options.Saved,
     file: Annotated[Path, argument("FILE", "Labelled data.")],
@@ -27,22 +28,17 @@ def evaluate(
         Path | None, option("Draw the confusion matrix in this .svg, .png or .pdf.", "FILE")
     ] = None,
     skip_unparsed: options.SkipUnparsed = False,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    tree_column: options.TreeColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
+    *,
+    layout: Layout,
 ) -> None:
     """Print a saved model's metrics on labelled data."""
     if plot:
         figure_format(plot)
         keep_earlier([plot], overwrite)
     model = qtn.load(saved)
-    data = kept = Layout(text_column, label_column, tree_column, encoding, delimiter).read(
-        file, labelled=True
-    )
+    data = kept = layout.read(file, labelled=True)
     if skip_unparsed:
         if not model.wiring.syntactic:
             raise ValueError(f"--skip-unparsed does not apply to {model.name}.")
@@ -60,38 +56,36 @@ def evaluate(
     show_fields(fields | {"Rows": f"{len(kept):,}", "Rows skipped": skipped if skip_unparsed else None})
 
 
+@takes_layout
 def predict(
     saved: options.Saved,
     file: Inputs = None,
     text: Texts = None,
     phrases: Annotated[bool, flag("--phrases", "Also predict every phrase of each tree, for STN.")] = False,
-    text_column: options.TextColumn = None,
-    tree_column: options.TreeColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
     as_json: options.AsJson = False,
+    *,
+    layout: Layout,
 ) -> None:
     """Print a prediction for each input, in order."""
     import jax
 
-    data = Layout(text_column, None, tree_column, encoding, delimiter).read_inputs(file, text or ())
+    data = layout.read_inputs(file, text or ())
     if sum(map(len, data.texts)) < _FEW_CHARACTERS:  # compiling is then nearly all of the time
         jax.config.update("jax_disable_most_optimizations", True)
     if not show_predictions(qtn.load(saved), data, phrases, as_json):
         raise typer.Exit(1)
 
 
+@takes_layout
 def embed(
     saved: options.Saved,
     file: Inputs = None,
     text: Texts = None,
-    text_column: options.TextColumn = None,
-    tree_column: options.TreeColumn = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
+    *,
+    layout: Layout,
 ) -> None:
     """Print the state of each input's root, as a line of real numbers."""
-    data = Layout(text_column, None, tree_column, encoding, delimiter).read_inputs(file, text or ())
+    data = layout.read_inputs(file, text or ())
     for row in qtn.load(saved).embed(data).tolist():
         show(*(f"{x:.7g}" for x in row))
 
@@ -100,15 +94,14 @@ def show_predictions(
     model: "qtn.Model", data: "qtn.Dataset", phrases: bool = False, as_json: bool = False
 ) -> bool:
     """Print a line for each row, and say whether all had a result. A row that has no parse is marked."""
-    kept, reasons = model.reader.parse(data, skip=True)
-    records, parsed = _records(model, kept, phrases), set(kept.lines)
-    problems = {reason.removeprefix(f"{data.source}, ").partition(":")[0]: reason for reason in reasons}
-    for row, line in enumerate(data.lines):
-        if line in parsed:
-            record = next(records)
-        else:
-            record = {"label": None, "error": problems[data.where(row).removeprefix(f"{data.source}, ")]}
+    kept, causes = _parsed(model, data)
+    records = _records(model, kept, phrases)
+    for row in range(len(data)):
+        if row in causes:
+            record: dict[str, Any] = {"label": None, "error": f"{data.where(row)}: {causes[row]}"}
             note(f"Error: {record['error']}")
+        else:
+            record = next(records)
         if as_json:
             show_json(record)
             continue
@@ -117,7 +110,18 @@ def show_predictions(
             show("", phrase["label"], phrase["text"])
         if record.get("known_words") == 0:
             note(f"Warning: {data.where(row)}: the model knows none of these words.")
-    return not reasons
+    return not causes
+
+
+def _parsed(model: "qtn.Model", data: "qtn.Dataset") -> tuple["qtn.Dataset", dict[int, str]]:
+    """The rows that have a parse, and the cause for each other row."""
+    # Rows may share a line, as in a JSON array, so for now each takes its position as its line.
+    numbered = data.replace(lines=range(len(data)), files=None)
+    kept, reasons = model.reader.parse(numbered, skip=True)
+    start = numbered.where(0).removesuffix("0")
+    causes = (reason.removeprefix(start).partition(": ") for reason in reasons)
+    places = data[list(kept.lines)]
+    return kept.replace(lines=places.lines, files=places.files), {int(row): why for row, _, why in causes}
 
 
 def _records(model: "qtn.Model", data: "qtn.Dataset", phrases: bool) -> Iterator[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import qtn
 
 from .experiment import Experiment, is_discocat, takes_experiment
+from .inputs import report_read
 from .options import option
 from .terminal import as_metric, note, show, show_json
 
@@ -24,22 +25,27 @@ def sweep(seeds: Annotated[int, option("Runs of each setting.", "N", min=1)] = 3
     """
     import jax
 
+    from ..training.runs import check_folder
+
     grid = {name: values for name in _OF_MODEL if (values := options.pop(name))}
     rates = {name: values for flag, name in _OF_TRAINING.items() if (values := options.pop(flag))}
     base = Experiment(**options)
     at = functools.cache(functools.partial(dataclasses.replace, base))  # so that seeds share one parser
     devices = base.start_devices()
+    check_folder(**base.folder(), sweep=True)
     for values in itertools.product(*grid.values()):
         at(**dict(zip(grid, values, strict=True))).check()
     if base.unknown == "embed-nn":
         raise ValueError("--unknown embed-nn is fitted to a trained model; use it with `qtn train`.")
-    splits = base.with_validation(base.read(any(map(is_discocat, grid.get("model", ()))))[0])
+    files, _ = base.read(any(map(is_discocat, grid.get("model", ()))))
+    splits = base.with_validation(files)
 
     def build(train: qtn.Dataset, key: Any, **point: Any) -> qtn.Model:
         model = at(**point).build(train, key)
         return qtn.with_unknown_words(model, base.unknown, key=root) if base.unknown else model
 
     root = jax.random.key(base.seed)
+    report_read(files["train"], build(splits["train"], root, **{name: x[0] for name, x in grid.items()}))
     result = qtn.sweep(
         splits["train"],
         splits["val"],

@@ -7,6 +7,7 @@ import typer
 import qtn
 
 from .experiment import Experiment, is_discocat, takes_experiment
+from .inputs import report_read
 from .options import option
 from .terminal import as_metric, metric_title, note, show_fields, show_json
 
@@ -25,7 +26,7 @@ def train(
     """Train a model, and save its best epoch."""
     import jax
 
-    from ..training.runs import check_folder
+    from ..training.runs import check_folder, sole_writer
 
     run = Experiment(**options)
     devices = run.start_devices()
@@ -46,6 +47,7 @@ def train(
         start.head.task.targets(rows)
         start.encode(rows)
 
+    report_read(files["train"], start)
     note(f"Training {start.name}, {start.n_parameters:,} parameters, on {len(splits['train']):,} rows.")
     settings: dict[str, Any] = run.training() | {"devices": devices}
     by_fold = qtn.cross_validate(build, files["train"], folds, key=fit_key, **settings) if folds else []
@@ -53,7 +55,8 @@ def train(
     if run.unknown is not None:
         result = result._replace(model=qtn.with_unknown_words(result.model, run.unknown, key=unknown_key))
         if jax.process_index() == 0:
-            qtn.save(result.model, run.out)
+            with sole_writer(run.out):
+                qtn.save(result.model, run.out)
     scores: dict[str, Evaluation] = {
         name: qtn.evaluate(result.model, splits[name]) for name in ("val", "test") if name in splits
     }

@@ -99,7 +99,7 @@ def to_dataset(table: Table, request: Request) -> Dataset:
         lines=table.lines,
         taken=None if table.own_names else ", ".join(f"{k} from {_list(x)}" for k, x in taken.items() if x),
     )
-    if len(roles.features) > 1:
+    if len(roles.features) > 1 and not all(column.name.isdecimal() for column in roles.features):
         data = data.replace(feature_names=tuple(column.name for column in roles.features))
     return data.replace(labels=None, node_labels=None) if request.labelled is False else data
 
@@ -191,8 +191,10 @@ class _Roles:
             self.labels = left
 
     def _find_features(self, words: list[Column]) -> None:
-        if not self.labels:
-            self.labels = [column for column in self.free if column.key in LABEL_HINTS] or words
+        if not self.labels and self.request.label is None:
+            is_space = any(column.key == "z" for column in self.free)  # Then y is a coordinate.
+            hints = LABEL_HINTS - {"y"} if is_space else LABEL_HINTS
+            self.labels = [column for column in self.free if column.key in hints] or words
             if len(self.labels) > 1:
                 raise self._error("label", "several columns could be the label")
         for column in words:

@@ -3,14 +3,15 @@
 import copy
 import dataclasses
 import reprlib
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qtn.data.features import Features, read_features
+from qtn.data import checks
+from qtn.data.features import Features
 from qtn.data.labels import (
     Label,
     Labels,
@@ -18,23 +19,17 @@ from qtn.data.labels import (
     are_continuous,
     match_classes,
     read_label_sets,
-    read_labels,
-    read_nested,
     read_numbers,
     unify_spellings,
 )
+from qtn.data.splits import stratified_share
 from qtn.data.summary import describe
-from qtn.data.syntax import Syntax, read_syntax, roots_are_classes, separate_classes
+from qtn.data.table import column_key
 from qtn.data.units import are_sequences, are_unbroken
 from qtn_parse.ccg.derivation import Derivation
 from qtn_parse.tokens import Tokenizer
 from qtn_parse.tree import Tree
 
-MAX_CHARACTERS = 10_000_000
-
-_SENTENCE_COLUMNS = ("texts", "trees", "derivations", "diagrams")
-_COLUMNS = (*_SENTENCE_COLUMNS, "labels", "lines", "node_labels", "features", "questions")
-_ALL_COLUMNS = (*_COLUMNS, "files", "written_labels")
 # What a new value of each column makes stale, unless that is given too.
 _STALE = {
     "texts": ("diagrams",),
@@ -107,33 +102,38 @@ class Dataset:
                 texts, labelled=None if labels is None else False, label_spellings=label_spellings
             )
             beside = {"labels": labels, "trees": trees, "derivations": derivations, "unit": unit}
-            self._set(**vars(frame.replace(**{name: x for name, x in beside.items() if x is not None})))
+            vars(self).update(
+                **vars(frame.replace(**{name: x for name, x in beside.items() if x is not None}))
+            )
             return
-        given = zip(
-            _COLUMNS,
-            (texts, trees, derivations, diagrams, labels, lines, node_labels, features, questions),
-            strict=True,
-        )
-        columns = {name: _column(name, values) for name, values in given if values is not None}
+        given = {"texts": texts, "trees": trees, "derivations": derivations, "diagrams": diagrams}
+        given |= {"labels": labels, "lines": lines, "node_labels": node_labels}
+        given |= {"features": features, "questions": questions}
+        columns = {name: checks.column(name, values) for name, values in given.items() if values is not None}
         rows = next(
             (columns[name] for name in ("texts", "trees", "derivations", "features") if name in columns), None
         )
         if rows is None:
             raise ValueError("expected texts, trees to take them from, or features, got None")
-        self._set(source=source, lines=columns.pop("lines", tuple(range(1, len(rows) + 1))))
-        if features is None and len(rows) and _is_pair(rows[0]):
-            halves = {name: self._unzip(name, columns[name]) for name in _SENTENCE_COLUMNS if name in columns}
+        vars(self).update(source=source, lines=columns.pop("lines", tuple(range(1, len(rows) + 1))))
+        if features is None and len(rows) and checks.is_pair(rows[0]):
+            halves = {
+                name: checks.unzip(self, name, columns[name])
+                for name in checks.SENTENCE_COLUMNS
+                if name in columns
+            }
             columns |= {name: first for name, (first, _) in halves.items()}
             others: dict[str, Any] = {"texts": None} | {name: other for name, (_, other) in halves.items()}
             second = Dataset(**others, unit=unit, source=source, lines=self.lines)
-        self._fill(
-            {**columns, "unit": unit, "second": second, "label_spellings": label_spellings, "taken": taken}
+        checks.fill(
+            self,
+            {**columns, "unit": unit, "second": second, "label_spellings": label_spellings, "taken": taken},
         )
         if unit is None and texts is not None and self.trees is None and are_sequences(self.texts):
-            self._set(unit="char")
+            vars(self).update(unit="char")
         if labels is None and node_labels is None and second is None and self.node_labels is not None:
             roots = [nodes[-1] for nodes in self.node_labels]
-            self._set(labels=None if None in roots else tuple(roots))
+            vars(self).update(labels=None if None in roots else tuple(roots))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -141,7 +141,7 @@ class Dataset:
     def __repr__(self) -> str:
         held = [
             name
-            for name in ("labels", *_SENTENCE_COLUMNS[1:], "node_labels")
+            for name in ("labels", *checks.SENTENCE_COLUMNS[1:], "node_labels")
             if getattr(self, name) is not None
         ]
         kind = "rows of features" if self.features is not None else "pairs" if self.second else "texts"
@@ -161,16 +161,11 @@ class Dataset:
         else:
             rows = array.tolist()
         part = copy.copy(self)
-        for name in _ALL_COLUMNS:
+        for name in checks.COLUMNS:
             if (column := getattr(self, name)) is not None:
-                part._set(
-                    **{
-                        name: column[list(rows)]
-                        if name == "features"
-                        else tuple(map(column.__getitem__, rows))
-                    }
-                )
-        part._set(second=None if self.second is None else self.second[index])
+                is_array = isinstance(column, np.ndarray)
+                vars(part)[name] = column[list(rows)] if is_array else tuple(map(column.__getitem__, rows))
+        vars(part).update(second=None if self.second is None else self.second[index])
         return part
 
     def replace(self, **fields: Any) -> "Dataset":
@@ -182,29 +177,29 @@ class Dataset:
         if unknown := fields.keys() - {field.name for field in dataclasses.fields(self)}:
             raise TypeError(f"Dataset has no field {min(unknown)!r}")
         stale: dict[str, None] = {}
-        for name in _ALL_COLUMNS:
+        for name in checks.COLUMNS:
             if fields.get(name) is not None:
-                fields[name] = _column(name, fields[name])
+                fields[name] = checks.column(name, fields[name])
                 stale |= dict.fromkeys(_STALE.get(name, ()))
         if fields.get("trees", ()) is None:
             stale["node_labels"] = None
         changed = copy.copy(self)
-        changed._fill(stale | fields)
+        checks.fill(changed, stale | fields)
         return changed
 
     def with_feature_order(self, names: Sequence[str] | None) -> "Dataset":
-        """The data with its features in the order of another table's `feature_names`, if both have names."""
-        own = self.feature_names
-        if names is None or own is None or self.features is None or own == tuple(names):
+        """The data with the features of these names, in this order. Unnamed features stay as they are."""
+        if names is None or self.feature_names in (None, tuple(names)) or self.features is None:
             return self
-        if differing := set(own) ^ set(names):
-            raise ValueError(
-                f"{self.source or 'the data'} and the training data differ in the column {min(differing)!r}; "
-                "give both the same columns of features"
-            )
-        return self.replace(
-            features=self.features[:, list(map(own.index, names))], feature_names=tuple(names)
-        )
+        places = {column_key(name): place for place, name in enumerate(self.feature_names or ())}
+        for name in names:
+            if column_key(name) not in places:
+                raise ValueError(
+                    f"{self.source or 'the data'} has no column {name!r}, which the training data had; "
+                    "give both the same columns of features"
+                )
+        order = [places[column_key(name)] for name in names]
+        return self.replace(features=self.features[:, order], feature_names=tuple(names))
 
     def derived[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute()`, remembered under `key` for as long as this very data set lives."""
@@ -247,11 +242,14 @@ class Dataset:
         """The labels as numbers, for regression."""
         return read_numbers(self._required_labels(), self.where)
 
-    def label_sets(self) -> tuple[tuple[Label, ...], ...]:
-        """Each row's labels, where a row may have several or none. Text is split at `,`, `;` and `|`."""
-        return read_label_sets(
-            self.written_labels or self._required_labels(), self.where, self.label_spellings
-        )
+    def label_sets(self, *, as_written: bool = False) -> tuple[tuple[Label, ...], ...]:
+        """Each row's labels, where a row may have several or none. Text is split at `,`, `;` and `|`.
+
+        Rare spellings of a label become its usual one, unless `as_written` is set.
+        """
+        rows = read_label_sets(self.written_labels or self._required_labels(), self.where)
+        rows = rows if as_written else unify_spellings(rows, self.where, self.label_spellings)
+        return tuple(tuple(dict.fromkeys(row)) for row in rows)
 
     def label_indices(self, classes: Sequence[Label]) -> NDArray[np.int32]:
         """Each row's position in `classes`, whichever way either side spells a class."""
@@ -271,20 +269,12 @@ class Dataset:
             raise ValueError(f"expected a share between 0 and 1, got {share}")
         stratify = self.labels and not isinstance(self.labels[0], tuple) and not self.looks_continuous
         classes = self.label_indices(self.classes) if stratify else np.zeros(len(self), np.int32)
-        shuffled = np.random.default_rng(seed).permutation(len(self))
-        rows = shuffled[np.argsort(classes[shuffled], kind="stable")]
-        sizes = np.bincount(classes)
-        size, rank = np.repeat(sizes, sizes), np.arange(len(self)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        # Taking rows by their quantile within their class draws from all classes in proportion.
-        spare = rank < size - 1
-        queue = rows[spare][np.argsort(((rank + 0.5) / size)[spare], kind="stable")]
-        if not len(queue):
+        held = stratified_share(classes, share, seed)
+        if not held.any():
             raise ValueError(
                 f"{self.source or 'the data'} has too few rows to hold any out, as no class has two; "
                 "add rows or give validation data"
             )
-        held = np.zeros(len(self), bool)
-        held[queue[: max(1, round(share * len(self)))]] = True
         return self[~held], self[held]
 
     def _single_labels(self) -> Labels:
@@ -300,110 +290,3 @@ class Dataset:
         if self.labels is None:
             raise ValueError(f"{self.source or 'the data'} has no labels; give every row a label")
         return self.labels
-
-    def _set(self, **fields: Any) -> None:
-        self.__dict__.update(fields)
-
-    def _fill(self, fields: dict[str, Any]) -> None:
-        """Check and store fields, on a data set that nobody else holds yet."""
-        for name in (*_ALL_COLUMNS, "second"):
-            if fields.get(name) is not None and len(fields[name]) != len(self):
-                raise ValueError(f"expected {len(self)} {name}, one for each row, got {len(fields[name])}")
-        if fields.get("unit") not in (None, "char"):
-            raise ValueError(f"expected 'char' or None as the unit, got {fields['unit']!r}")
-        if fields.get("label_spellings") not in (None, "keep", "merge"):
-            raise ValueError(f"expected keep or merge for label spellings, got {fields['label_spellings']!r}")
-        self._set(**fields)
-        if fields.get("features") is not None:
-            features = read_features(fields["features"], self.where)
-            self._set(features=features)
-            if "texts" not in fields:
-                self._set(texts=(" x ".join(map(str, features.shape[1:])) + " numbers",) * len(self))
-        if "texts" in fields:
-            self._set(texts=tuple(self._read_text(text, i) for i, text in enumerate(self.texts)))
-        if fields.get("labels") is not None:
-            written = read_labels(fields["labels"], self.where, from_file=self.source is not None)
-            self._set(
-                labels=unify_spellings(written, self.where, self.label_spellings), written_labels=written
-            )
-        elif "labels" in fields:
-            self._set(written_labels=None)
-        if fields.get("derivations") is not None:
-            self._fill_syntax(fields["derivations"])
-            if self.derivations is None:
-                raise ValueError("expected CCG derivations, got plain trees; give those as trees")
-        if fields.get("trees") is not None:
-            derivations = self.derivations
-            self._fill_syntax(fields["trees"])
-            self._set(derivations=derivations or self.derivations)
-        elif "texts" in fields and self.trees is not None:
-            self._read_syntax(self.trees)
-        if fields.get("node_labels") is not None:
-            self._fill_node_labels(fields["node_labels"])
-
-    def _fill_syntax(self, values: Sequence[Any]) -> None:
-        rows = self._read_syntax(values)
-        if roots_are_classes(rows):
-            rows = separate_classes(rows)
-            nodes = read_nested([row.nodes for row in rows], self.where, from_file=True)
-            if self.labels is None or self.labels == tuple(row[-1] for row in nodes):
-                self._set(node_labels=nodes)
-        derivations = None if rows and rows[0].derivation is None else tuple(row.derivation for row in rows)
-        self._set(trees=tuple(row.tree for row in rows), derivations=derivations)
-
-    def _fill_node_labels(self, rows: Sequence[Any]) -> None:
-        if self.trees is None:
-            raise ValueError("node labels need trees; give those too")
-        for row, (tree, labels) in enumerate(zip(self.trees, rows, strict=True)):
-            nodes = len(tree.leaves) + len(tree.merges)
-            if not isinstance(labels, list | tuple | np.ndarray) or len(labels) != nodes:
-                raise ValueError(
-                    f"{self.where(row)}: expected {nodes} node labels, for the leaves and then the merges, "
-                    f"got {reprlib.repr(labels)}"
-                )
-        self._set(node_labels=read_nested(rows, self.where, from_file=self.source is not None))
-
-    def _read_text(self, text: Any, row: int) -> str:
-        if text is None or (isinstance(text, str) and not text.strip()):
-            raise ValueError(f"{self.where(row)}: the text is empty; fill it in or remove the row")
-        if not isinstance(text, str):
-            raise ValueError(f"{self.where(row)}: expected a string as the text, got {reprlib.repr(text)}")
-        if len(text) > MAX_CHARACTERS:
-            raise ValueError(
-                f"{self.where(row)}: the text has {len(text):,} characters, over the limit of "
-                f"{MAX_CHARACTERS:,}; split it"
-            )
-        return "".join(text.upper().split()) if self.unit == "char" else str(text)
-
-    def _read_syntax(self, values: Sequence[Any]) -> list[Syntax]:
-        texts = getattr(self, "texts", None)
-        rows: list[Syntax] = []
-        for i, value in enumerate(values):
-            try:
-                rows.append(read_syntax(value, texts[i] if texts else None))
-                if (rows[-1].derivation is None) != (rows[0].derivation is None):
-                    raise ValueError("plain trees and CCG derivations are mixed; give all rows one kind")
-            except ValueError as error:
-                raise ValueError(f"{self.where(i)}: {error}") from None
-        if texts is None:
-            self._set(texts=tuple(self._read_text(" ".join(r.tree.leaves), i) for i, r in enumerate(rows)))
-        return rows
-
-    def _unzip(self, name: str, pairs: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        for row, pair in zip(range(len(self)), pairs, strict=False):
-            if not _is_pair(pair):
-                raise ValueError(f"{self.where(row)}: expected a pair of {name}, got {reprlib.repr(pair)}")
-        first, second = zip(*pairs, strict=True)
-        return first, second
-
-
-def _column(name: str, values: Any) -> Any:
-    if name == "features" and hasattr(values, "__array__") and np.ndim(values):
-        return np.asarray(values)
-    if isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
-        raise ValueError(f"expected a list of {name}, got one {type(values).__name__}; put it in a list")
-    return tuple(values.tolist() if hasattr(values, "tolist") else values)
-
-
-def _is_pair(value: Any) -> bool:
-    return type(value) in (tuple, list) and len(value) == 2

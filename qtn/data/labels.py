@@ -140,11 +140,11 @@ def are_continuous(labels: Sequence[Any]) -> bool:
     return many or (seldom_repeat and bool((numbers % 0.5).any()))
 
 
-def read_label_sets(labels: Labels, where: Where, spellings: Spellings) -> tuple[tuple[Label, ...], ...]:
-    """Each row's distinct labels. Text is split at commas, semicolons and bars."""
+def read_label_sets(labels: Labels, where: Where) -> Labels:
+    """Each row's labels. Text is split at commas, semicolons and bars."""
     if labels and not isinstance(labels[0], tuple):
-        labels = read_nested([_parts(str(label)) for label in labels], where, from_file=True)
-    return tuple(tuple(dict.fromkeys(row)) for row in unify_spellings(labels, where, spellings))
+        return read_nested([_parts(str(label)) for label in labels], where, from_file=True)
+    return labels
 
 
 def read_nested(rows: Sequence[Sequence[Any]], where: Where, from_file: bool) -> Labels:

@@ -166,12 +166,14 @@ class DiagramReader(AbstractReader):
 class FeatureReader(AbstractReader):
     """Rows of numbers. Column i is the token "x<i>", and its numbers are that token's features.
 
-    The numbers are standardised by the training data's `mean` and `scale`, one for each feature.
+    The numbers are standardised by the training data's `mean` and `scale`, one for each feature. If the
+    training table's columns had `names`, those of other tables are found by name.
     """
 
     length: int = eqx.field(static=True, default=0)
     mean: tuple[tuple[float, ...], ...] = eqx.field(static=True, default=())
     scale: tuple[tuple[float, ...], ...] = eqx.field(static=True, default=())
+    names: tuple[str, ...] | None = eqx.field(static=True, default=None)
 
     def prepare(self, train: Dataset) -> Self:
         features = _features(train)
@@ -180,10 +182,10 @@ class FeatureReader(AbstractReader):
         scale = np.where(deviation > 0, deviation, 1) if features.shape[1] < 32 else features.std((0, 1))
         mean, scale = np.broadcast_arrays(features.mean(0), np.where(scale > 0, scale, 1))
         mean, scale = (tuple(map(tuple, x.tolist())) for x in (mean, scale))
-        return replace(self, length=features.shape[1], mean=mean, scale=scale)
+        return replace(self, length=features.shape[1], mean=mean, scale=scale, names=train.feature_names)
 
     def read(self, data: Dataset) -> Reading:
-        features = _features(data)
+        features = _features(data.with_feature_order(self.names))
         rows, length, width = features.shape
         if (length, width) != np.shape(self.mean):
             raise ValueError(

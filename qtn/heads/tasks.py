@@ -4,6 +4,7 @@ Methods that take outputs work on JAX arrays within a step, and on NumPy arrays 
 """
 
 import abc
+from collections import Counter
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from qtn_circuits.arrays import AnyArray, namespace
 from qtn_circuits.part import Part
 
 from ..data import Dataset
-from ..data.labels import label_key
+from ..data.labels import match_classes
 from .calibration import Calibration
 from .metrics import ClassEvaluation, Evaluation, LabelSetEvaluation, NumberEvaluation
 
@@ -81,8 +82,10 @@ class AbstractTask(Part):
         return outputs if self.calibration is None else self.calibration(outputs)
 
     def _with_classes(self, found: list[Any]) -> Self:
-        known = set(map(label_key, self.classes))
-        new = [name for name in found if label_key(name) not in known]
+        # Labels that the data tells apart, such as AA and Aa, do not fall into one class.
+        places = match_classes(found, self.classes)
+        uses = Counter(places.values())
+        new = [x for x, at in places.items() if at is None or (uses[at] > 1 and x != self.classes[at])]
         return replace(self, classes=(*self.classes, *new), calibration=None) if new else self
 
 
@@ -157,21 +160,22 @@ class LabelSets(AbstractTask):
     """Each row has any number of labels, and each output is the logit of one."""
 
     def prepare(self, train: Dataset) -> Self:
-        found = {label_key(label): label for labels in train.label_sets() for label in labels}
+        found = {label for labels in train.label_sets() for label in labels}
         if not found:
             raise ValueError(f"No row of {train.source or 'the training data'} has a label.")
-        return self._with_classes(sorted(found.values(), key=lambda label: (isinstance(label, str), label)))
+        return self._with_classes(sorted(found, key=lambda label: (isinstance(label, str), label)))
 
     def targets(self, data: Dataset) -> Bool[np.ndarray, "rows labels"]:
-        columns = {label_key(name): column for column, name in enumerate(self.classes)}
+        rows = data.label_sets(as_written=True)
+        columns = match_classes((label for labels in rows for label in labels), self.classes)
         targets = np.zeros((len(data), self.size), bool)
-        for row, labels in enumerate(data.label_sets()):
+        for row, labels in enumerate(rows):
             for label in labels:
-                if label_key(label) not in columns:
+                if columns[label] is None:
                     raise ValueError(
                         f"{data.where(row)}: the label {label!r:.60} was not in the training data"
                     )
-                targets[row, columns[label_key(label)]] = True
+                targets[row, columns[label]] = True
         return targets
 
     def log_proba(self, outputs: Outputs) -> Any:

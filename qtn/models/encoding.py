@@ -17,7 +17,7 @@ from ..contraction.encoded import Encoded, Pass
 from ..contraction.engine import Arithmetic
 from ..contraction.ragged import Ragged, padded
 from ..data import Dataset, as_dataset
-from ..data.labels import label_key
+from ..data.labels import match_classes
 from ..data.parsing import all_sentences
 from ..data.readers import AbstractReader, Reading
 from ..heads import Wire
@@ -193,9 +193,9 @@ def _node_targets(model: "Model", data: Dataset) -> Ragged:
         raise ValueError(
             f"Labels on nodes need a classifier whose merges are the tree's own: STN, not {model.name}."
         )
-    numbers = {label_key(name): i for i, name in enumerate(model.classes)}
     labels = [label for row in data.node_labels for label in row]
-    found = {label: -1 if label is None else numbers.get(label_key(label), -1) for label in set(labels)}
+    places = match_classes((label for label in set(labels) if label is not None), model.classes)
+    found = {None: -1} | {label: -1 if place is None else place for label, place in places.items()}
     return Ragged.of(
         np.array(list(map(len, data.node_labels))), np.array(list(map(found.__getitem__, labels)))
     )

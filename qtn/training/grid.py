@@ -24,7 +24,7 @@ from .fit import for_training, held_out
 from .loop import Result, Training
 from .options import Options
 from .report import Row, write_report
-from .runs import CHECKPOINT, check_folder, clear, sole_writer
+from .runs import begin_sweep, check_folder, sole_writer
 from .validation import evaluate
 
 _OF_TRAINING = tuple(field.name for field in dataclasses.fields(Options))
@@ -63,7 +63,7 @@ def sweep(
         devices: as from `jax.devices()`. They share the runs of each shape.
         out: a folder for the table, its plot, the best model, and a run's folder for each shape.
     """
-    check_folder(out, resume, overwrite, marker=f"*/{CHECKPOINT}")
+    check_folder(out, resume, overwrite, sweep=True)
     if val is None:
         train, val = held_out(train, key)
     keys = [jax.random.fold_in(jax.random.fold_in(key, 0), i) for i in range(whole(seeds, "seeds", 1))]
@@ -93,9 +93,9 @@ def sweep(
     top = Path(out) if out is not None and sharding.writes_files(sharding.mesh_of(devices)) else None
     found: list[tuple[Row, Model]] = []
     with sole_writer(top):
-        check_folder(out, resume, overwrite, marker=f"*/{CHECKPOINT}")  # another run may have ended since
-        for stale in filter(None, [top, *folders] if top and overwrite else ()):
-            clear(stale)
+        check_folder(out, resume, overwrite, sweep=True)  # another run may have ended since
+        if top:
+            begin_sweep(top, list(filter(None, folders)), overwrite)
         for i, (point, training, folder) in enumerate(zip(points, trainings, folders, strict=True)):
             with sole_writer(top and folder):
                 results = training.run(folder, resume, f"{i + 1} of {len(points)}" if progress else None)
@@ -104,8 +104,8 @@ def sweep(
                 found.append(_row(named, results[j * seeds : (j + 1) * seeds], test, settings.get("metric")))
         best, model = max(found, key=lambda pair: _rank(pair[0].metric, pair[0].val, pair[0].val_loss))
         if top:
-            write_report(top, [row for row, _ in found], best)
             save(model, top / MODEL_FILE)
+            write_report(top, [row for row, _ in found], best)
     return Sweep([row for row, _ in found], best, model)
 
 

@@ -14,7 +14,7 @@ from qtn_circuits.checks import one_of
 
 from ..contraction.encoded import Encoded
 from ..data import Dataset
-from ..data.labels import label_key
+from ..data.labels import match_classes
 from ..models.model import Model
 from .holders import held, holding
 from .options import ClassWeight
@@ -134,8 +134,8 @@ def class_weights(
     if shares is None:
         raise ValueError("Class weights need labelled data with one class for each row.")
     if isinstance(choice, Mapping):
-        given = {label_key(name): float(weight) for name, weight in choice.items()}
-        weights = np.array([given.pop(label_key(name), 1.0) for name in classes])
+        given = {place: float(choice[name]) for name, place in match_classes(choice, classes).items()}
+        weights = np.array([given.pop(place, 1.0) for place in range(len(classes))])
         if given or not (np.isfinite(weights) & (weights > 0)).all():
             raise ValueError(f"Expected positive weights for some of the classes {classes}; got {choice}.")
     else:

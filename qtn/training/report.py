@@ -9,6 +9,8 @@ import numpy as np
 
 from qtn_circuits.writing import PathLike, figure_format, replacing
 
+from ..data.spreadsheets import inert
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -41,7 +43,7 @@ def write_table(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, 
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(columns))
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows({name: inert(cell) for name, cell in row.items()} for row in rows)
 
 
 def write_report(folder: Path, rows: Sequence[Row], best: Row) -> None:

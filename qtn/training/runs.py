@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,10 @@ from .validation import Score
 CHECKPOINT, _FORMAT = "checkpoint.safetensors", "qtn checkpoint"
 MODULE_FILE = "module.eqx"
 _HISTORY, _CURVE, _LOCK = "history.csv", "learning_curve.png", ".lock"
-_REPORTS = (_CURVE, _HISTORY, "results.csv", "results.png")
+_RUN_LIST = ".runs.json"  # the folders of a sweep's runs
+# In the order in which they are removed: a report never outlasts the model that it describes.
+_OF_RUN = (_CURVE, _HISTORY, CHECKPOINT, MODULE_FILE, MODEL_FILE)
+_OF_SWEEP = ("results.png", "results.csv")
 
 
 @dataclass
@@ -59,8 +62,8 @@ def fingerprint(module: Any, data: Iterable[Dataset], settings: Any) -> str:
     return digest.hexdigest()
 
 
-def check_folder(out: PathLike | None, resume: bool, overwrite: bool, marker: str = CHECKPOINT) -> None:
-    """Refuse to lose earlier work. `marker` is the pattern of the files from which work can go on."""
+def check_folder(out: PathLike | None, resume: bool, overwrite: bool, sweep: bool = False) -> None:
+    """Refuse to lose an earlier run or sweep, or a file of the user's that has the name of a report."""
     if resume and out is None:
         raise ValueError("To resume, name the run's folder with `out`.")
     if resume and overwrite:
@@ -70,11 +73,13 @@ def check_folder(out: PathLike | None, resume: bool, overwrite: bool, marker: st
     folder = Path(out)
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the output must be a folder.")
-    checkpoints = list(folder.glob(marker))
+    checkpoints = list(folder.glob(f"*/{CHECKPOINT}" if sweep else CHECKPOINT))
     how = "Continue it with --resume, replace it" if checkpoints else "Replace it"
     if not (resume and checkpoints):
-        earlier = [*checkpoints, folder / CHECKPOINT, folder / MODEL_FILE]
+        earlier = [*checkpoints, folder / CHECKPOINT, folder / MODULE_FILE, folder / MODEL_FILE]
+        earlier += [run / CHECKPOINT for run in _listed_runs(folder)]
         keep_earlier(earlier, overwrite, f"{folder} already holds a model", f"{how} with --overwrite")
+        keep_earlier([folder / name for name in (_OF_SWEEP if sweep else _OF_RUN)], overwrite)
 
 
 @contextlib.contextmanager
@@ -100,9 +105,46 @@ def sole_writer(folder: Path | None) -> Iterator[None]:
 
 
 def clear(folder: Path) -> None:
-    """Remove an earlier run's files, in an order that leaves a kill nothing misleading."""
-    for name in (*_REPORTS, CHECKPOINT, MODULE_FILE, MODEL_FILE):
+    """Remove the files of an earlier run or sweep, and no others."""
+    runs = _listed_runs(folder)
+    # Format 1 kept no list of runs. Its sweeps show by a model that has no checkpoint beside it.
+    was_sweep = runs or ((folder / MODEL_FILE).exists() and not (folder / CHECKPOINT).exists())
+    for name in (*_OF_SWEEP * bool(was_sweep), *_OF_RUN):
         (folder / name).unlink(missing_ok=True)
+    for run in filter(Path.is_dir, runs):
+        with sole_writer(run):
+            clear(run)
+        (run / _LOCK).unlink(missing_ok=True)
+        if not any(run.iterdir()):
+            run.rmdir()
+    (folder / _RUN_LIST).unlink(missing_ok=True)
+
+
+def begin_sweep(folder: Path, runs: Sequence[Path], overwrite: bool) -> None:
+    """List the folders of a sweep's runs, so that whatever replaces it can remove them.
+
+    A resumed sweep may run for longer, so its old table goes until there is a new one.
+    """
+    names = {run.name for run in (*_listed_runs(folder), *runs)}
+    _list_runs(folder, names)
+    for name in _OF_SWEEP:
+        (folder / name).unlink(missing_ok=True)
+    if overwrite:
+        clear(folder)
+        _list_runs(folder, (run.name for run in runs))
+
+
+def _list_runs(folder: Path, names: Iterable[str]) -> None:
+    with replacing(folder / _RUN_LIST) as partial:
+        partial.write_text(json.dumps(sorted(names)))
+
+
+def _listed_runs(folder: Path) -> list[Path]:
+    """The folders directly inside this one that an earlier sweep wrote."""
+    if not (folder / _RUN_LIST).exists():
+        return []
+    names = json.loads((folder / _RUN_LIST).read_text())
+    return [path for path in folder.iterdir() if path.name in names and not path.is_symlink()]
 
 
 def read_checkpoint(folder: Path | None) -> Stored | None:

@@ -123,7 +123,7 @@ def test_tables_of_numbers(read):
         assert read(name, content, labelled=False, **options).features.shape == (2, 3)
     data = read("d.csv", 'b,a,note,label\n"1,234.5",2,,x\n3,4,odd,y\n5,6,,x').with_feature_order(("a", "b"))
     assert data.features.tolist() == [[2, 1234.5], [4, 3], [6, 5]]
-    with pytest.raises(ValueError, match="differ in the column 'b'"):
+    with pytest.raises(ValueError, match="has no column 'c'"):
         data.with_feature_order(("a", "c"))
     assert read("d.csv", "bits,parity\n0110,0\n1110,1").texts == ("0110", "1110")
     assert read("d.csv", "a,b,species\n1,2,setosa\n3,4,virginica").labels == ("setosa", "virginica")
