@@ -85,7 +85,14 @@ class Ragged(NamedTuple):
 
 
 def running_sum(x: Int[Array, " n"]) -> Int[Array, " n"]:
-    return jnp.cumsum(x, dtype=jnp.int32)
+    """On a CPU a plain loop is one kernel where `cumsum` is up to ten, and it runs several times faster."""
+
+    def loop(x: Array) -> Array:
+        return jax.lax.scan(lambda total, item: (total + item,) * 2, jnp.int32(0), x)[1]
+
+    return jax.lax.platform_dependent(
+        x.astype(jnp.int32), cpu=loop, default=lambda x: x.cumsum(dtype=x.dtype)
+    )
 
 
 def schedule(

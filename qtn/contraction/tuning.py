@@ -25,6 +25,8 @@ CHUNK_NUMBERS = 2**24  # windows that hold more together are evaluated in chunks
 
 # Networks
 STEP_ENTRIES = 8192  # a step moves about this many numbers, unless one product is larger
-CLASS_WORK = 700  # what one more class of product costs for each example, in loop overhead and compiling
-ORDER_TRIALS, COSTLY_ORDER = (3, 24), 6.0  # more trials where the log10 of the multiply-adds is above this
+# One more class of product costs compiling, so it must save so much work for each example, plus this share.
+CLASS_WORK, CLASS_SHARE = 2000, 0.15
+ORDER_SEARCHES = (-1, 1), (3e6, 4), (2e7, 16)  # a network with more multiply-adds gets so many trials
+BLOCK_BOXES = 2**15  # planned together; their arrays stay in the processor's cache
 FEW_EXAMPLES = 8  # up to here products run in standard classes, so that predicting seldom compiles

@@ -15,8 +15,6 @@ from qtn_circuits.scheme import SEQUENCE_TABLES, WORDS, BoxType, Kind, Scheme
 
 from ..data.vocabulary import Tokens
 
-Shape = tuple[tuple[tuple[int, ...], ...], tuple[int, ...]]  # each box's wires, and the open wires
-
 
 class Leaves(NamedTuple):
     """The leaves of one table, sentence by sentence. A leaf that the wiring added has position -1."""
@@ -49,11 +47,17 @@ class Windows(NamedTuple):
 
 
 class Networks(NamedTuple):
-    """Circuits of any shape. A box is a leaf of its sentence, or else has a place in the layout's `boxes`."""
+    """Circuits of any shape. The legs of all boxes are numbered in one run, with each box's outputs first.
 
-    shapes: list[Shape]
-    tables: list[str]  # of each box of each circuit
-    places: Int[np.ndarray, " boxes"]
+    Two words and their merge have the legs [1, 1, 3], the wires [[0, 1], [3, 4]] and the outputs [[2]].
+    """
+
+    counts: Int[np.ndarray, " circuits"]  # of boxes
+    legs: Int[np.ndarray, " boxes"]  # how many each has
+    wires: Int[np.ndarray, "2 wires"]  # the two legs that each joins, circuit by circuit
+    outputs: Int[np.ndarray, "circuits outputs"]  # the open legs
+    tables: Int[np.ndarray, " boxes"]  # each box's place in the layout's `types`
+    places: Int[np.ndarray, " boxes"]  # among its sentence's leaves of that table, or in the layout's `boxes`
 
 
 class Layout(NamedTuple):
@@ -132,21 +136,22 @@ def layout_of(sentences: Iterable[Sequence[Scheme]], *, split_filters: bool = Fa
         schemes += own
         circuits.append(len(own))
 
-    tables = [box.table for scheme in schemes for box in scheme.boxes]
-    inner = [place for table, place in zip(tables, places, strict=True) if table not in leaves]
+    numbers = {name: i for i, name in enumerate(types)}
+    tables = np.array([numbers[box.table] for scheme in schemes for box in scheme.boxes])
+    inner = np.array(places)[np.array([name not in leaves for name in types])[tables]]
     ordinary = all(SEQUENCE_TABLES.get(name) == type_ for name, type_ in types.items())
     entangling = any(type_.kind == Kind.UNITARY for type_ in types.values())
     structure: Forest | Networks
     if ordinary and WORDS in leaves and (split_filters or not entangling):
         structure = _forest(schemes, circuits, places)
     else:
-        shapes = [(tuple(box.outputs + box.inputs for box in s.boxes), s.outputs) for s in schemes]
-        structure = Networks(shapes, tables, np.array(places))
+        legs = np.array([type_.inputs + type_.outputs for type_ in types.values()])[tables]
+        structure = _networks(schemes, legs, tables, np.array(places))
     return Layout(
         types,
         {name: _leaves(found, len(circuits)) for name, found in leaves.items()},
         list(boxes),
-        np.bincount(np.array(inner, int), minlength=len(boxes)),
+        np.bincount(inner, minlength=len(boxes)),
         np.array(circuits),
         len(schemes[0].outputs),
         structure,
@@ -157,6 +162,26 @@ def _leaves(found: list[tuple[int, str]], n_sentences: int) -> Leaves:
     sentences, keys = zip(*found, strict=True)
     tokens = Tokens.of([map(str, keys)])._replace(lengths=np.bincount(sentences, minlength=n_sentences))
     return Leaves(tokens, np.array([getattr(key, "position", -1) for key in keys], np.int32))
+
+
+def _networks(
+    schemes: Sequence[Scheme], legs: np.ndarray, tables: np.ndarray, places: np.ndarray
+) -> Networks:
+    counts = np.array([len(scheme.boxes) for scheme in schemes])
+    wires = np.array(
+        [wire for scheme in schemes for box in scheme.boxes for wire in box.outputs + box.inputs]
+    )
+    outputs, circuits = np.array([scheme.outputs for scheme in schemes]), np.arange(len(schemes))
+    # Sorting brings the two ends of each wire together. An open wire's second end comes after all legs.
+    owners = np.append(circuits.repeat(counts).repeat(legs), circuits.repeat(outputs.shape[1]))
+    labels = np.append(wires, outputs) + (owners << 32)
+    order = np.argsort(labels, kind="stable")
+    if not np.array_equal(labels[order][::2], labels[order][1::2]):
+        raise ValueError("Expected each wire of a scheme to join two boxes, or to be one of its outputs.")
+    ends = order.reshape(-1, 2).T
+    is_open = ends[1] >= len(wires)
+    outputs.flat[ends[1, is_open] - len(wires)] = ends[0, is_open]
+    return Networks(counts, legs, ends[:, ~is_open], outputs, tables, places)
 
 
 def _forest(schemes: Iterable[Scheme], circuits: Sequence[int], places: Iterable[int]) -> Forest:

@@ -94,6 +94,14 @@ def test_a_batch_in_parts(x64, monkeypatch, name):
     assert len(batch.rows) > 1
 
 
+def test_networks_in_blocks_with_further_searches(x64, monkeypatch):
+    monkeypatch.setattr("qtn.contraction.network.products.BLOCK_BOXES", 40)
+    monkeypatch.setattr("qtn.contraction.network.search.ORDER_SEARCHES", ((-1, 1), (100, 3)))
+    described, inputs = random_model("hSCTN"), random_inputs(MIXED)
+    proba = qtn.from_dict(described).predict_proba(dataset(inputs))
+    np.testing.assert_allclose(proba, simulated(described, inputs)[0], rtol=0, atol=1e-9)
+
+
 def test_windows_in_chunks(x64, monkeypatch):
     monkeypatch.setattr("qtn.contraction.convolution.plan.CHUNK_NUMBERS", 1000)
     batch = check(random_model("uCTNS", window=4), random_inputs([4, 9, 5, 12, 6]))

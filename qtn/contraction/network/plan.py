@@ -4,20 +4,20 @@ A word w, a word v and a merge M become two products: M w, with two row wires an
 v, with one of each. A round runs the sizes of product from small to large, so chains advance far in each.
 """
 
-import itertools
-import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from jaxtyping import Int
 
-from ...wiring.layout import Layout, Networks, offsets, ranges, ranks
+from ...wiring.layout import Layout, Networks, ranges
 from ..engine import AbstractPlan, Arithmetic
 from ..ragged import Ragged, power_of_two
-from ..tuning import LEAST_BUFFER, LEAST_ROOM, LEAST_STAGES, STEP_ENTRIES
-from .ordering import ROW_SIDE, contractions, entries, pool_classes, standard_classes
+from ..tuning import LEAST_BUFFER, LEAST_ROOM, STEP_ENTRIES
+from .classes import entries, pool_classes, standard_classes
+from .products import Products, products_of
 from .run import NetworkArrays, NetworkEngine
+
+_LEAST_WIRES = 8  # in the table of strides, so that small inputs share one compiled program
 
 
 class NetworkPlan(AbstractPlan):
@@ -26,50 +26,45 @@ class NetworkPlan(AbstractPlan):
     ) -> None:
         dim = self._dim = arithmetic.wire.dim
         self._averaged, self._tables = averaged, tuple(sorted(layout.types))
-        distinct = list(dict.fromkeys(networks.shapes))
-        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # the search runs outside the GIL
-            found = dict(zip(distinct, pool.map(contractions, distinct, itertools.repeat(dim)), strict=True))
-        orders = [found[shape] for shape in networks.shapes]
-
-        counts = np.array([len(order.operands) for order in orders])  # each circuit's products
-        starts, circuit = offsets(counts), np.repeat(np.arange(len(orders)), counts)
+        self._rescaled, products = arithmetic.rescaled, products_of(networks, dim)
+        natural, circuit = products.sizes, products.circuits
         sentence = np.repeat(np.arange(len(layout.circuits)), layout.circuits)  # of each circuit
-        per_sentence = np.bincount(sentence, counts).astype(int)
-        natural = np.concatenate([order.classes for order in orders]).astype(int)
+        per_sentence = np.bincount(sentence[circuit], minlength=len(layout.circuits))
         self._pool(natural, len(layout.circuits))
         padded = np.array(self._classes)[self._class]
+        stages = self._rounds(products) * len(self._classes) + self._class
 
-        # Nodes are numbered within each circuit: its boxes, and then its products.
-        nodes = np.concatenate([order.operands for order in orders])
-        makers = nodes - (counts + 1)[circuit, None]
-        makers = np.where(makers < 0, -1, makers + starts[circuit, None])  # each operand's product, or -1
-        stages = self._rounds(makers, starts, counts) * len(self._classes) + self._class
-        last = np.where(counts > 0, starts + counts - 1, -1)
-
-        sources = {name: i for i, name in enumerate(self._tables)}
-        box_sources = np.fromiter(map(sources.__getitem__, networks.tables), np.int32, len(networks.tables))
+        # On the device, products are in the order of their sentences, and each sentence counts its own.
+        order = np.argsort(circuit, kind="stable")
+        own_numbers = np.empty_like(order)
+        own_numbers[order] = ranges(0, per_sentence)
+        sources = np.array([self._tables.index(name) for name in layout.types])[networks.tables]
         numbers = networks.places.copy()
-        has_row = np.array([name not in layout.leaves for name in self._tables])[box_sources]
+        has_row = np.array([name not in layout.leaves for name in self._tables])[sources]
         numbers[has_row] = box_rows[numbers[has_row]]
+        # These arrays list the products, and then the boxes backwards, so that an operand can index them.
+        sources = np.append(np.full(len(order), len(self._tables)), sources[::-1])
+        operands = np.stack([sources, np.append(own_numbers, numbers[::-1])], 1).astype(np.int32)
+        columns, added = np.zeros((2, len(sources)), np.int8)
+        columns[: len(order)], added[: len(order)] = natural[:, 2], padded[:, 2] - natural[:, 2]
 
-        def operands(nodes: np.ndarray, makers: np.ndarray, circuit: np.ndarray) -> np.ndarray:
-            boxes = np.where(makers < 0, nodes + offsets(counts + 1)[circuit], 0)
-            product = makers - offsets(per_sentence)[sentence[circuit]]
-            source = np.where(makers < 0, box_sources[boxes], len(sources))
-            return np.stack([source, np.where(makers < 0, numbers[boxes], product)], -1)
+        def exponents(places: np.ndarray, of: np.ndarray) -> np.ndarray:
+            """The strides as powers of the dimension. A result's rows lie above its padded columns."""
+            return places + (places >= columns[of][..., None]) * added[of][..., None]
 
-        shifts = np.append(padded[:, 2], 0)  # rows lie above the padded columns
-        places = np.concatenate([order.places for order in orders])
-        exponents = _exponents(places, natural[:, [0, 1, 1, 2]], shifts[makers[:, [0, 0, 1, 1]]], padded)
-        outputs = np.array([order.outputs for order in orders])
-        about = np.stack([ranges(0, layout.circuits)[circuit], stages, ranks(per_sentence, stages)], 1)
+        wires = max(_LEAST_WIRES, int(padded.max(initial=0)))
+        strides = exponents(products.places, products.operands.repeat(2, 1)).take(order, 0)
+        strides = np.pad(strides, [(0, 0), (0, 0), (0, max(0, wires - strides.shape[2]))], constant_values=-1)
+        own_circuits = ranges(0, layout.circuits)[circuit[order]]
+        padding = padded[:, 1] - natural[:, 1]
+        about = np.stack([own_circuits, stages[order], padding[order]], 1)
         roots = (
-            operands(np.zeros_like(last), last, np.arange(len(orders))),
-            (outputs % ROW_SIDE + outputs // ROW_SIDE * shifts[last, None]).astype(np.int8),
-            np.bincount(circuit, padded[:, 1] - natural[:, 1], len(orders)) * np.log(dim),
+            operands[products.roots],
+            exponents(products.outputs[:, ::-1].astype(np.int8), products.roots),
+            np.bincount(circuit, padding, len(sentence)) * np.log(dim),
         )
         self.arrays = NetworkArrays(
-            Ragged.of(per_sentence, (operands(nodes, makers, circuit[:, None]), about, exponents)),
+            Ragged.of(per_sentence, (operands.take(products.operands.take(order, 0), 0), about, strides)),
             Ragged.of(layout.circuits, roots),
         )
 
@@ -95,7 +90,7 @@ class NetworkPlan(AbstractPlan):
             self._dim,
             self._tables,
             tuple(zip(self._classes, widths, strict=True)),
-            n_rounds=power_of_two(max(LEAST_STAGES, self._n_rounds)),
+            rescaled=self._rescaled,
             room=max(4 * LEAST_ROOM, rooms["products"]),
             result_room=max(LEAST_BUFFER, rooms["results"]),
             circuit_room=rooms["circuits"] if self._averaged else None,
@@ -114,30 +109,11 @@ class NetworkPlan(AbstractPlan):
         self._class = np.array([self._classes.index(pool) for pool in pools], int)[inverse]
         self._rates = np.bincount(self._class, minlength=len(self._classes)) / n_sentences
 
-    def _rounds(
-        self, makers: Int[np.ndarray, "products 2"], starts: np.ndarray, counts: np.ndarray
-    ) -> Int[np.ndarray, " products"]:
-        """The earliest round of each product. All circuits' j-th products are placed together."""
-        rounds, classes = np.zeros(len(makers) + 1, int), np.append(self._class, -1)
-        for j in range(counts.max()):
-            products = starts[counts > j] + j
-            before = makers[products]
-            rounds[products] = (rounds[before] + (classes[before] >= classes[products, None])).max(1)
+    def _rounds(self, products: Products) -> Int[np.ndarray, " products"]:
+        """The earliest round of each product. It may share one with an operand of a smaller class."""
+        rounds, classes = np.zeros(len(self._class) + 1, int), np.append(self._class, -1)
+        for now in products.passes:
+            before = products.operands[now].clip(-1).T
+            rounds[now] = (rounds[before] + (classes[before] >= classes[now])).max(0)
         self._n_rounds = int(rounds.max()) + 1
         return rounds[:-1]
-
-
-def _exponents(
-    places: Int[np.ndarray, " places"],
-    counts: Int[np.ndarray, "products 4"],
-    shifts: Int[np.ndarray, "products 4"],
-    padded: Int[np.ndarray, "products 3"],
-) -> Int[np.ndarray, "products 4 wires"]:
-    """Each wire's stride as a power of the dimension, and -1 for the wires that padding adds."""
-    wires = max(8, int(padded.max(initial=0)))
-    table = np.full(counts.size * wires, -1, np.int8)
-    strides = places % ROW_SIDE + places // ROW_SIDE * np.repeat(
-        shifts.ravel().astype(np.int16), counts.ravel()
-    )
-    table[ranges(np.arange(counts.size) * wires, counts.ravel())] = strides
-    return table.reshape(-1, 4, wires)
