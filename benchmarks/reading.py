@@ -1,4 +1,4 @@
-"""How fast data is read and tokenised, how that scales, and how soon oversized files are refused.
+"""How fast data is read and encoded, how that scales, and how soon oversized files are refused.
 
     python benchmarks/reading.py --data data
 
@@ -6,6 +6,7 @@ Needs `qtn download imdb rotten_tomatoes`. The memory figures and the cap need L
 """
 
 import csv
+import functools
 import gzip
 import json
 import subprocess
@@ -14,10 +15,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from common import arguments, files, report, timed
+from common import arguments, build, files, report, timed
 
 from qtn.data import Dataset, write_dataset
-from qtn.data.vocabulary import tokenise
 
 CAP = 2 * 10**9
 # In a process of its own, so that the peak of memory is that of this one file.
@@ -80,15 +80,17 @@ def limits(args):
             yield {"file": path.name, "kilobytes": path.stat().st_size // 1000, **read(path, CAP)}
 
 
-def tokenising(args):
-    """Rotten Tomatoes' training sentences, once and ten times over; the best of five."""
-    texts = files(args.data / "rotten_tomatoes")["train"].texts
-    for times in (1, 10):
-        data = Dataset(texts * times)
-        copies = [data[:] for _ in range(5)]  # A data set remembers its tokens, and a slice does not.
-        seconds = min(timed(lambda x=x: tokenise(x, x.tokenizer(), from_trees=False))[1] for x in copies)
-        yield {"sentences": len(data), "sentences_per_second": len(data) / seconds}
+def encoding(args):
+    """`model.encode` on Rotten Tomatoes' training sentences, once and ten times over; the best of five."""
+    train = files(args.data / "rotten_tomatoes")["train"]
+    for name in ("uTTN", "uCTNS", "rSTN"):
+        model = build(name, train)
+        for times in (1, 10):
+            data = train[list(range(len(train))) * times]
+            # A data set remembers its encoding, and a slice of it does not.
+            seconds = min(timed(functools.partial(model.encode, data[:]))[1] for _ in range(5))
+            yield {"model": name, "sentences": len(data), "sentences_per_second": len(data) / seconds}
 
 
 if __name__ == "__main__":
-    report(arguments(__doc__, [scaling, limits, tokenising]))
+    report(arguments(__doc__, [scaling, limits, encoding]))

@@ -1,6 +1,7 @@
 """The binary tree that the sequence models follow."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,8 @@ if TYPE_CHECKING:
 
 MAX_NODES = 2_000_000
 
-# nltk's own reader is slower, stops at a depth of 500 and cuts a leaf at a no-break space.
+# Reading with nltk and converting is slower. It also stops at a depth of 500, and cuts a leaf at a
+# no-break space.
 # An opening bracket with its label, a closing bracket, or a leaf. A no-break space does not end a leaf.
 _PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
 
@@ -128,10 +130,10 @@ def _assemble(pieces: Iterable[str]) -> tuple[Tree, tuple[str | None, ...]]:
         if len(leaves) + len(opened) > MAX_NODES:
             raise ValueError(f"the tree has over {MAX_NODES:,} leaves and open brackets; split the text")
         if piece[0] == "(":
-            opened.append((unescape(piece[1:]).strip(), len(finished)))
+            opened.append((sys.intern(unescape(piece[1:]).strip()), len(finished)))
         elif piece != ")":
             finished.append(len(leaves))
-            leaves.append(unescape(piece))
+            leaves.append(sys.intern(unescape(piece)))  # Trees then share their words.
         else:
             label, start = opened.pop()
             if len(finished) == start:

@@ -1,6 +1,7 @@
 """Which row of which table holds each box's angles, for boxes that training saw and for those it did not."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -39,10 +40,11 @@ class Lookup:
     def rows(self, table: Table, keys: Sequence[str]) -> Int[np.ndarray, " keys"]:
         """The row of each key."""
         trained, new = table.rows, self._new.setdefault(table.name, {})
-        rows, before = np.array([trained.get(key, -1) for key in keys], np.int32), len(new)
+        rows, before = np.fromiter(map(trained.get, keys, repeat(-1)), np.int32, len(keys)), len(new)
         for i in np.flatnonzero(rows < 0).tolist():
             key = next((key for key in self._stand_ins(table, keys[i]) if key in trained), None)
-            fresh = keys[i] if self._boxes.unknown or not table.holds_words else self.unknown_key(keys[i])
+            hidden = table.holds_words and not self._boxes.unknown
+            fresh = (hidden and self.unknown_keys([keys[i]])[0]) or keys[i]
             rows[i] = new.setdefault(fresh, len(trained) + len(new)) if key is None else trained[key]
         if added := list(new)[before:]:
             earlier = self.unseen.get(table.name, np.zeros((0, table.form.n_angles)))
@@ -53,10 +55,9 @@ class Lookup:
         """The word behind a leaf's key, or None for a special token."""
         return self._split(key)[0]
 
-    def unknown_key(self, key: str) -> str:
-        """The key of the trained token that stands for unseen words like this one."""
-        word, rest = self._split(key)
-        return key if word is None else UNKNOWN + rest
+    def unknown_keys(self, keys: Sequence[str]) -> list[str | None]:
+        """For each key, that of the token which stands for unseen words like it. A special token has None."""
+        return [None if word is None else UNKNOWN + rest for word, rest in map(self._split, keys)]
 
     def angles(self, box: Box) -> Float[np.ndarray, " angles"]:
         """One box's angles, in float64."""

@@ -17,6 +17,7 @@ from qtn_circuits.indexing import take
 from ..boxes import Table
 from ..boxes.lookup import Lookup
 from ..boxes.word_map import WordMap
+from ..data.runs import number_items
 from ..wiring.layout import Leaves, offsets
 from .ragged import Ragged, Slots, padded, placed, power_of_two, running_sum
 from .tuning import LEAST_ROOM, RARE_WORD_CHANCE
@@ -53,29 +54,33 @@ class LeafPlan:
         hides: bool,
     ) -> None:
         keys, numbers, self.lengths = leaves.tokens
-        stand_ins = [key if not hides else lookup.unknown_key(key) for key in keys]
-        special = [key for key in dict.fromkeys(stand_ins) if hides and key in table.rows]
+        stand_ins, kinds = number_items(lookup.unknown_keys(keys))  # a few distinct ones, and each key's
+        special = [key for key in stand_ins if hides and key is not None and key in table.rows]
         counts = np.bincount(numbers, minlength=len(keys))
         order = np.argsort(-counts, kind="stable")
-        entries = special + [keys[i] for i in order.tolist()]
-        self._entries = (np.argsort(order).astype(np.int32) + len(special))[numbers]
+        entries = special + list(map(keys.__getitem__, order.tolist()))
+        places = np.empty(len(keys), np.int32)
+        places[order] = np.arange(len(special), len(entries))
+        self._entries = places.take(numbers)
         self._counts = np.append(np.full(len(special), np.inf), counts[order])
         self._least_common = max(1, min(LEAST_ROOM, 1024 >> len(table.form.ports.kept)))
 
-        rows, places = lookup.rows(table, entries), {key: i for i, key in enumerate(special)}
-        unknown = [*range(len(special))]
-        unknown += [places.get(stand_ins[i], entry) for entry, i in enumerate(order.tolist(), len(special))]
+        rows, unknown = lookup.rows(table, entries), np.arange(len(entries))
+        hidden = np.array([special.index(key) if key in special else -1 for key in stand_ins])[kinds]
+        unknown[places] = np.where(hidden < 0, places, hidden)
         once = np.bincount(rows, np.minimum(self._counts, 2))[rows] == 1
-        words = list(map(lookup.word, entries))
         self.arrays = LeafArrays(
             Ragged.of(self.lengths, (self._entries, leaves.positions, features)),
             padded(rows),
-            padded(np.array(unknown)),
+            padded(unknown),
             padded(once * np.float32(RARE_WORD_CHANCE)),
-            padded(word_map.vectors(words)) if word_map and word_map.embedding else None,
+            padded(word_map.vectors(list(map(lookup.word, entries))))
+            if word_map and word_map.embedding
+            else None,
         )
-        trained = np.array([*(lookup.word(key) is not None for key in table.keys), False])
-        self.known = self._total(trained[np.minimum(rows, len(table.keys))][self._entries])
+        is_word = np.array([key is not None for key in stand_ins])[kinds]
+        trained = (rows < len(table.keys)) & ~np.isin(rows, rows[: len(special)])
+        self.known = self._total((is_word & trained[places]).take(numbers))
 
     def common(self, lanes: int) -> tuple[int, Int[np.ndarray, " sentences"]]:
         """How many entries every batch of `lanes` sentences builds, and each sentence's other leaves."""

@@ -29,8 +29,11 @@ def power_of_two(n: float) -> int:
 def padded(x: np.ndarray, mode: str = "constant") -> np.ndarray:
     """The array at one of few lengths, so that data sets share programs, and with 32-bit integers."""
     length = min(power_of_two(max(len(x), LEAST_ROOM)), -(-len(x) // _COARSEST) * _COARSEST or LEAST_ROOM)
-    x = x.astype(np.int32) if x.dtype == np.int64 else x
-    return np.pad(x, [(0, length - len(x))] + [(0, 0)] * (x.ndim - 1), mode)  # type: ignore[call-overload]
+    longer = np.zeros((length, *x.shape[1:]), np.int32 if x.dtype == np.int64 else x.dtype)
+    longer[: len(x)] = x
+    if mode == "edge":
+        longer[len(x) :] = x[-1]
+    return longer
 
 
 class Slots(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from qtn.data.columns import LABEL_HINTS, TEXT_HINTS, Column
-from qtn.data.numerals import is_number
+from qtn.data.numerals import is_number, is_placeholder
 from qtn.data.table import Request, Table, column_key
 
 if TYPE_CHECKING:
@@ -41,10 +41,12 @@ def grid_table(grid: "polars.DataFrame", request: Request, lines: "polars.Expr |
     if top is None:
         table = Table([(str(i), cells) for i, cells in enumerate(columns, 1)], numbers, numbers[0])
         _check_width(table, _usual_width(_head(columns)), request)
+        _check_totals(table, request)
         return table
     table = Table([(x[top], x[top + 1 :]) for x in columns], numbers[top + 1 :], numbers[top])
     _check_width(table, _width([name for name, _ in table.columns]), request)
-    _check_examples(table, request)
+    _check_repeated_header(table, request)
+    _check_totals(table, request)
     return table
 
 
@@ -98,8 +100,11 @@ def _is_header(row: Sequence[str], below: Sequence[Column], wanted: set[str]) ->
     novel = [(cell, column) for cell, column in pairs if cell not in column.cells]
     if any(column_key(cell) in wanted for cell, _ in novel):
         return True
-    if any(column.numeric and not is_number(cell) for cell, column in novel):
-        return all(_NAME.fullmatch(cell) for cell in row) or not any(is_number(cell) for cell in row) or None
+    if above_numbers := [cell for cell, column in novel if column.numeric and not is_number(cell)]:
+        if all(map(is_placeholder, above_numbers)):
+            return False
+        has_figure = any(map(is_number, row)) or any(map(is_number, " ".join(above_numbers).split()))
+        return all(map(_NAME.fullmatch, row)) or not has_figure or None
     if len(novel) < len(pairs) or not all(_NAME.fullmatch(cell) and not is_number(cell) for cell in row):
         return False
     if any(_HINTS.intersection(re.split(r"[\W_]", cell.lower())) for cell in row):
@@ -122,15 +127,18 @@ def _check_width(table: Table, width: int, request: Request) -> None:
                 )
 
 
-def _check_examples(table: Table, request: Request) -> None:
-    """Refuse a repeated header, and a row of totals."""
+def _check_repeated_header(table: Table, request: Request) -> None:
     if len(table.columns) < 2:
         return
     (first_name, first), *others = table.columns
     for row, cell in enumerate(first):
         if cell == first_name and all(cells[row] == name for name, cells in others):
             raise request.error(table.lines[row], "the header is repeated; remove this line")
-    # A row of totals holds a number that no other row has, and nothing but numbers.
+
+
+def _check_totals(table: Table, request: Request) -> None:
+    """A row of totals holds a number that no other row has, and nothing but numbers."""
+    (_, first), *others = table.columns
     if len(first) > 2 and first[-1].casefold().rstrip(":") == "total":
         sums = [cells for _, cells in others if cells[-1]]
         if all(is_number(x[-1]) for x in sums) and any(x[-1] not in x[:-1] for x in sums):

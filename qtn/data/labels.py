@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from qtn.data.numerals import as_numbers
+from qtn.data.numerals import as_numbers, is_number, is_placeholder
 
 Label = int | str
 Labels = tuple[Any, ...]  # All integers, all text, all measurements, or all tuples of one of these.
@@ -20,6 +20,7 @@ Where = Callable[[int], str]  # Names a row in an error.
 
 MAX_LABEL = 1000
 _MANY_VALUES = 20  # Rating scales and grades have fewer steps.
+_STRAY = 0.01  # Up to this share of measurements may be mistyped.
 _RARE = 0.1  # A spelling with up to this share of the commonest one's rows is a slip.
 
 _SEVERAL = (list, tuple, Set, np.ndarray)
@@ -27,7 +28,6 @@ _SEPARATOR = re.compile("[,;|]")
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?(?:e\+?0+)?")  # 1, +1, 1.0, 1.000e+00, not 01
 _COMMA_ZERO = re.compile(r"([+-]?\d+)[,.]00?")  # A spreadsheet's 1,00.
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
-_PLACEHOLDER = re.compile(r"#?n/?a|nan|-?inf(?:inity)?|null|none|[?-]|#.+[!?]")
 
 
 def label_key(label: Label) -> Label:
@@ -62,10 +62,12 @@ def read_labels(values: Sequence[Any], where: Where, *, from_file: bool = False)
         return tuple(int(str(label).replace(",", ".").partition(".")[0]) for label in labels)
     keys = {label: label_key(label) for label in distinct}
     words = [label for label, key in keys.items() if isinstance(key, str)]
-    if 0 < len(words) < len(keys) and all(_PLACEHOLDER.fullmatch(str(keys[word])) for word in words):
+    gaps = {word for word in words if is_placeholder(str(keys[word]))}
+    if 0 < len(gaps) < len(keys) and all(word in gaps or is_number(str(word)) for word in words):
+        row = next(i for i, label in enumerate(labels) if label in gaps)
         raise ValueError(
-            f"{where(labels.index(words[0]))}: the label is missing: the others are numbers, "
-            f"and this is {words[0]!r:.60}; label the row or remove it"
+            f"{where(row)}: the label is missing: the others are numbers, "
+            f"and this is {labels[row]!r:.60}; label the row or remove it"
         )
     return tuple(map(str, labels) if words else map(keys.__getitem__, labels))
 
@@ -130,10 +132,16 @@ def read_numbers(labels: Sequence[Any], where: Where) -> NDArray[np.float64]:
 
 
 def are_continuous(labels: Sequence[Any]) -> bool:
-    """Whether the labels are measurements: numbers that take many values, or that seldom repeat."""
-    numbers = as_numbers(list(set(labels)))
-    if not np.isfinite(numbers).all():
+    """Whether the labels are measurements: numbers that take many values, or that seldom repeat.
+
+    A stray cell such as "about 3" does not turn them into classes.
+    """
+    counts = Counter(labels)
+    numbers = as_numbers(list(counts))
+    is_stray = ~np.isfinite(numbers)
+    if np.fromiter(counts.values(), int)[is_stray].sum() > max(_STRAY * len(labels), len(counts) > 3):
         return False
+    numbers = numbers[~is_stray]
     many, seldom_repeat = len(numbers) > _MANY_VALUES, 2 * len(numbers) > len(labels)
     if not (numbers % 1).any():
         return many and seldom_repeat

@@ -12,12 +12,18 @@ from numpy.typing import NDArray
 # Marks between thousands are plain only before a decimal mark of another kind, as in 1,234.5 and 1.234,5.
 _GROUPED = r"\d{1,3}(?:(?:[ \xa0\u202f]\d{3})+[.,]\d+|(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+)"
 _NUMBER = re.compile(rf"[-+\u2212]?(?:\d++(?:[.,]\d*)?|\.\d+|{_GROUPED})(?:[eE][-+]?\d+)?")
+_PLACEHOLDER = re.compile(r"#?n/?a|nan|-?inf(?:inity)?|null|none|[?-]|#.+[!?]", re.IGNORECASE)
 _GROUP_MARK = re.compile(r"[ .,](?=\d{3}[ .,])")
 _COULD_BE_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 
 
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a cell is what programs write for a number that is missing, such as NaN or #DIV/0!."""
+    return _PLACEHOLDER.fullmatch(text) is not None
 
 
 def as_numbers(cells: Sequence[Any]) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from qtn_parse.tokens import Tokenizer
 
@@ -65,21 +65,30 @@ def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     def key(piece: str) -> str:
         return word_key(tokenizer.normalise(piece))
 
+    def plain(pieces: list[str]) -> Bool[np.ndarray, " pieces"]:
+        """Which pieces are one word that needs no change but of case."""
+        simple = np.fromiter(map(str.isalnum, pieces), bool) & np.fromiter(map(str.isascii, pieces), bool)
+        return simple & (not tokenizer.lemmas and not tokenizer.sequence)
+
+    def cased(pieces: list[str]) -> np.ndarray:
+        return np.fromiter(map(str.lower, pieces) if tokenizer.lower else pieces, object)
+
     if from_trees or tokenizer.unit != "word":
         rows = (tree.leaves for tree in data.trees or ()) if from_trees else map(tokenizer.split, data.texts)
         pieces = Tokens.of(rows)
-        keys, numbers = number_items(map(key, pieces.keys))
-        return Tokens(keys, numbers[pieces.numbers], pieces.lengths)
+        words, others = cased(pieces.keys), np.flatnonzero(~plain(pieces.keys))
+        words[others] = [key(pieces.keys[i]) for i in others.tolist()]
+        keys, numbers = number_items(words.tolist())
+        return Tokens(keys, numbers.take(pieces.numbers), pieces.lengths)
 
     # No word crosses a space, and most runs between spaces are one plain word that is its own key.
     runs, uses, lengths = number_runs(data.texts)
-    plain = np.fromiter(map(str.isalnum, runs), bool) & np.fromiter(map(str.isascii, runs), bool)
-    others = np.flatnonzero(~plain | tokenizer.lemmas | tokenizer.sequence)
+    others = np.flatnonzero(~plain(runs))
     cut = [list(map(key, tokenizer.split(runs[i]))) for i in others.tolist()]
     sizes = np.ones(len(runs), int)
     sizes[others] = list(map(len, cut))
     starts = sizes.cumsum() - sizes
-    words = np.fromiter(map(str.lower, runs) if tokenizer.lower else runs, object).repeat(sizes)
+    words = cased(runs).repeat(sizes)
     words[spans(starts[others], sizes[others])] = np.fromiter(itertools.chain.from_iterable(cut), object)
     keys, numbers = number_items(words.tolist())
 

@@ -4,7 +4,7 @@ from .base import AbstractWiring
 from .convolution import Convolution
 from .filtered import FilteredSyntax
 from .pregroup import Pregroup
-from .trees import AbstractTreeWiring, Balanced, Merges, Path, Syntax
+from .trees import AbstractTreeWiring, Balanced, Path, Syntax
 
 __all__ = [
     "AbstractTreeWiring",
@@ -12,7 +12,6 @@ __all__ = [
     "Balanced",
     "Convolution",
     "FilteredSyntax",
-    "Merges",
     "Path",
     "Pregroup",
     "Syntax",

@@ -12,7 +12,7 @@ from qtn_parse import Tree
 from ..data.readers import Reading
 from .base import AbstractWiring
 from .layout import Layout, Leaves, Networks, offsets, ranges
-from .trees import Merges, merge_keys
+from .trees import as_arrays, heights_of, merge_keys
 
 
 class FilteredSyntax(AbstractWiring):
@@ -27,7 +27,7 @@ class FilteredSyntax(AbstractWiring):
     applies_sharing = True
 
     def scheme(self, tokens: Sequence[str], tree: Tree) -> Scheme:
-        n, heights, scheme = len(tokens), Merges.of(tree.merges).heights, SchemeBuilder()
+        n, heights, scheme = len(tokens), np.array(heights_of(tree.merges), int), SchemeBuilder()
         (keys,) = merge_keys(self.sharing, heights, np.array([n - 1]), [tree]).lists()
         # A node's wire is filed under its first token. The live ones form a doubly linked list.
         wires = [scheme.word(token) for token in tokens]
@@ -50,7 +50,7 @@ class FilteredSyntax(AbstractWiring):
         lengths, trees, names = reading.tokens.lengths, reading.syntax or (), list(SEQUENCE_TABLES)
         if lengths.max() < 3:  # there are no filters
             return super().layout(reading)
-        children, heights = map(np.concatenate, zip(*(Merges.of(tree.merges) for tree in trees), strict=True))
+        children, heights = as_arrays([tree.merges for tree in trees], lengths)
         keys, sentence = merge_keys(self.sharing, heights, lengths - 1, trees), _owners(lengths - 1)
         order = np.lexsort((heights, sentence))
         inputs = _inputs(*_first_tokens(children, lengths)[order].T, lengths)

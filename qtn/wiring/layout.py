@@ -100,11 +100,13 @@ def ranks(
 ) -> Int[np.ndarray, " items"]:
     """For each item, how many earlier ones of its sentence are in the same group."""
     # NumPy sorts narrow integers in linear time.
-    order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
-    sentences = np.repeat(np.arange(len(counts)), counts)[order]
-    starts = np.flatnonzero(np.diff(sentences, prepend=-1) | np.diff(groups[order], prepend=-1))
-    found = np.empty(len(groups), np.int32)
-    found[order] = ranges(0, np.diff(starts, append=len(groups)))
+    groups = groups.astype(np.min_scalar_type(groups.max(initial=0)))
+    order = np.argsort(groups, kind="stable")
+    sentences, groups = np.arange(len(counts), dtype=np.int32).repeat(counts).take(order), groups.take(order)
+    places, found = np.arange(len(groups), dtype=np.int32), np.empty(len(groups), np.int32)
+    starts = places.copy()  # of each run of one group and one sentence
+    starts[1:] *= (sentences[1:] != sentences[:-1]) | (groups[1:] != groups[:-1])
+    found[order] = places - np.maximum.accumulate(starts)
     return found
 
 

@@ -1,8 +1,10 @@
 """Trees of merges: PTN, TTN and STN (Harvey, Yeung and Meichanetzidis 2023, section 2)."""
 
 import abc
+import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -14,28 +16,23 @@ from qtn_parse import Tree
 from ..data.readers import Reading
 from ..data.vocabulary import Tokens
 from .base import AbstractWiring
-from .layout import Forest, Layout, Leaves, ranges, ranks
+from .layout import Forest, Layout, Leaves, offsets, ranges, ranks
+
+flatten = chain.from_iterable
+Merges = Sequence[tuple[int, int]]
 
 
-class Merges(NamedTuple):
-    """A binary tree over n tokens: token i is node i, merge j is node n + j, and the last is the root."""
+def heights_of(merges: Merges) -> list[int]:
+    """Each merge's height: one more than its higher input, where a token has height 0.
 
-    children: Int[np.ndarray, "merges 2"]
-    heights: Int[np.ndarray, " merges"]
-
-    @classmethod
-    def of(cls, children: Sequence[tuple[int, int]]) -> "Merges":
-        """The tree in which each merge has these two nodes as its inputs.
-
-        >>> Merges.of([(1, 2), (0, 3)]).heights.tolist()
-        [1, 2]
-        """
-        heights = [0] * (len(children) + 1)
-        for left, right in children:
-            heights.append(1 + max(heights[left], heights[right]))
-        return cls(
-            np.array(children, np.int32).reshape(-1, 2), np.array(heights[len(children) + 1 :], np.int32)
-        )
+    >>> heights_of([(1, 2), (0, 3)])
+    [1, 2]
+    """
+    heights = [0] * (len(merges) + 1)
+    for left, right in merges:
+        left, right = heights[left], heights[right]
+        heights.append((left if left > right else right) + 1)  # faster than calling `max`
+    return heights[len(merges) + 1 :]
 
 
 class AbstractTreeWiring(AbstractWiring):
@@ -45,26 +42,31 @@ class AbstractTreeWiring(AbstractWiring):
 
     @abc.abstractmethod
     def merges(self, length: int, tree: Tree | None) -> Merges:
-        """The tree of merges over an input of `length` tokens."""
+        """The left and the right input of each merge, for an input of `length` tokens.
+
+        Token i is node i, and merge j is node `length` + j. The last merge is the root.
+        """
 
     def scheme(self, tokens: Sequence[str], tree: Any) -> Scheme:
         merges, wires = self.merges(len(tokens), tree), SchemeBuilder()
         nodes = [wires.word(token) for token in tokens]
-        keys = merge_keys(self.sharing, merges.heights, np.array([len(tokens) - 1]), [tree])
-        for (left, right), key in zip(merges.children.tolist(), *keys.lists(), strict=True):
+        keys = merge_keys(self.sharing, np.array(heights_of(merges), int), np.array([len(merges)]), [tree])
+        for (left, right), key in zip(merges, *keys.lists(), strict=True):
             nodes.append(wires.merge(nodes[left], nodes[right], key))
         return wires.finish(nodes[-1])
 
     def layout(self, reading: Reading) -> Layout:
-        lengths, merges = reading.tokens.lengths, self.merges
+        lengths, counts = reading.tokens.lengths, reading.tokens.lengths - 1
         if self.syntactic:
+            merges = functools.partial(type(self).merges, self)  # equinox's bound methods are slow to call
             trees = list(map(merges, lengths.tolist(), reading.syntax or ()))
-        else:
-            by_length = {length: merges(length, None) for length in np.unique(lengths).tolist()}
-            trees = list(map(by_length.__getitem__, lengths.tolist()))
-        children, heights = map(np.concatenate, zip(*trees, strict=True))
-        counts = lengths - 1
-        n_leaves = np.repeat(lengths.astype(np.int32), counts)[:, None]
+            children, heights = as_arrays(trees, lengths)
+        else:  # inputs of one length have one tree
+            distinct, which = np.unique(lengths, return_inverse=True)
+            trees = [self.merges(length, None) for length in distinct.tolist()]
+            places = ranges(offsets(distinct - 1)[which], counts)
+            children, heights = (x.take(places, 0) for x in as_arrays(trees, distinct))
+        n_leaves = lengths.astype(np.int32).repeat(counts)[:, None]
         children = np.where(children < n_leaves, ~children, children - n_leaves)
         keys, zeros = merge_keys(self.sharing, heights, counts, reading.syntax or ()), np.zeros_like(heights)
         return Layout(
@@ -78,12 +80,24 @@ class AbstractTreeWiring(AbstractWiring):
         )
 
 
+def as_arrays(
+    trees: Sequence[Merges], lengths: Int[np.ndarray, " trees"]
+) -> tuple[Int[np.ndarray, "merges 2"], Int[np.ndarray, " merges"]]:
+    """The children and the heights of all merges, tree after tree."""
+    counts = np.fromiter(map(len, trees), int, len(trees))
+    nodes = np.fromiter(flatten(flatten(trees)), np.int32, 2 * counts.sum()).reshape(-1, 2)
+    uses = np.bincount((nodes + 2 * offsets(counts).repeat(counts)[:, None]).ravel())
+    if (counts != lengths - 1).any() or (uses != 1).any():
+        raise ValueError("Expected `merges` to use each token, and each merge but the last, exactly once.")
+    return nodes, np.fromiter(flatten(map(heights_of, trees)), np.int32, len(nodes))
+
+
 def merge_keys(
     sharing: str, heights: Int[np.ndarray, " merges"], counts: Int[np.ndarray, " trees"], trees: Sequence[Any]
 ) -> Tokens:
     """The key of each merge of some trees, which have `counts` merges each."""
     if sharing == "rule":
-        return Tokens.of(tree.labels for tree in trees)
+        return Tokens.of([tree.labels for tree in trees])
     if sharing == "height":
         return Tokens([str(height + 1) for height in range(heights.max(initial=1))], heights - 1, counts)
     if sharing == "position":
@@ -99,8 +113,7 @@ class Path(AbstractTreeWiring):
     is_path = True
 
     def merges(self, length: int, tree: Tree | None) -> Merges:
-        right = np.arange(1, length, dtype=np.int32)
-        return Merges(np.stack([np.where(right > 1, length + right - 2, 0), right], 1), right)
+        return list(zip([0, *range(length, 2 * length - 2)], range(1, length), strict=False))
 
 
 class Balanced(AbstractTreeWiring):
@@ -115,7 +128,7 @@ class Balanced(AbstractTreeWiring):
             first = length + len(children)
             children += zip(layer[::2], layer[1::2], strict=False)
             layer = [*range(first, length + len(children)), *layer[len(layer) // 2 * 2 :]]
-        return Merges.of(children)
+        return children
 
 
 class Syntax(AbstractTreeWiring):
@@ -127,4 +140,4 @@ class Syntax(AbstractTreeWiring):
 
     def merges(self, length: int, tree: Tree | None) -> Merges:
         assert tree is not None
-        return Merges.of(tree.merges)
+        return tree.merges

@@ -1,4 +1,7 @@
-"""The reader of NLTK's CCG lexicon format."""
+"""The reader of NLTK's CCG lexicon format.
+
+NLTK's own reader is several times slower, names no line in its errors, and fails on a word such as "C#".
+"""
 
 import re
 from typing import NamedTuple

@@ -236,6 +236,19 @@ def test_find_splits(tmp_path):
         find_splits(tmp_path)
 
 
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "#DIV/0!", "about 0.5"])
+def test_a_stray_cell_among_numbers_is_named(read, cell):
+    with pytest.raises(ValueError, match="line 3: "):
+        read("d.csv", f"text,label\na,0.13\nb,{cell}\nc,0.27\nd,0.99\n").describe()
+    with pytest.raises(ValueError, match="line 1: "):  # It does not make its row a header.
+        read("d.tsv", f"a warm and witty film\t{cell}\nso very dull\t0\nno fun at all\t0\nit is fine\t1\n")
+
+
+def test_totals_without_a_header_are_no_example(read):
+    with pytest.raises(ValueError, match="line 4: this is a spreadsheet's total"):
+        read("d.tsv", "a fine film\t1\nso very dull\t0\nit is fun\t1\nTotal\t2\n")
+
+
 def test_a_full_stop_makes_no_new_class(read):
     assert read("d.csv", "text,label\na,pos\nb,Pos.\nc,pos\nd,.\n").labels == ("pos", "pos", "pos", ".")
 

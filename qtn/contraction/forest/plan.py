@@ -34,7 +34,7 @@ class ForestPlan(AbstractPlan):
         within = ranks(counts, stages)
         self._stage_size = len(stages) / max(1, int(np.count_nonzero(within == 0)))  # in one sentence
 
-        merges = np.column_stack([forest.children, keys, forest.circuits, stages, within]).astype(np.int32)
+        merges = np.stack([*forest.children.T, keys, forest.circuits, stages, within], 1, dtype=np.int32)
         self.arrays = ForestArrays(Ragged.of(counts, merges), Ragged.of(layout.circuits, forest.roots))
         self.loads = {"merges": counts, "circuits": layout.circuits}
         self.multiply_adds = counts * float(size) ** 3
