@@ -4,6 +4,7 @@ from . import data as data
 from . import heads as heads
 from . import sklearn as sklearn
 from . import wiring as wiring
+from .analysis.forecast import forecast as forecast
 from .contraction.batches import Batch as Batch
 from .contraction.encoded import Encoded as Encoded
 from .data.dataset import Dataset as Dataset
@@ -22,6 +23,7 @@ from .models.loading import from_dict as from_dict
 from .models.model import Model as Model
 from .models.networks import contract as contract
 from .models.networks import to_tensornetwork as to_tensornetwork
+from .models.noise import Noise as Noise
 from .models.pairs import Pairs as Pairs
 from .models.saving import load as load
 from .models.saving import save as save

@@ -13,6 +13,11 @@ from .forms import AbstractForm
 from .ports import Ports
 from .synthesis import synthesise
 
+NO_CIRCUIT = (
+    "The model is no quantum circuit: its boxes are tensors that no unitary contains. "
+    "Train it with --ansatz isometry, or with gates."
+)
+
 
 @dataclass(frozen=True)
 class FreeForm(AbstractForm):
@@ -59,10 +64,7 @@ class FreeForm(AbstractForm):
 
     def gates(self, angles: Float[np.ndarray, " angles"]) -> tuple[Circuit, Float[np.ndarray, " rotations"]]:
         if not self.isometric:
-            raise ValueError(
-                "The model is no quantum circuit: its boxes are tensors that no unitary contains. "
-                "Train it with --ansatz isometry, or with gates."
-            )
+            raise ValueError(NO_CIRCUIT)
         matrix = as_numbers(self._matrices(angles[None]))[..., 0]
         return synthesise(matrix, self.ports.n_qubits, self.ports.taken, self.outputs)
 

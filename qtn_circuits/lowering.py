@@ -19,18 +19,21 @@ _BELL_EFFECT = Circuit(2, [Gate("CX", (0, 1)), Gate("H", 0)])
 
 
 def lower_sequence(scheme: Scheme, bind: Binding, qubits: int, postselect: bool, n_classes: int) -> Program:
-    """The program of words, filters and merges on wires of `qubits` qubits, ending in the classifier."""
+    """The program of words, filters and merges on wires of `qubits` qubits, ending in the classifier.
+
+    With no classes there is no classifier, and the root is measured as it is.
+    """
     fresh = itertools.count()
     wires: dict[int, tuple[int, ...]] = {}
     blocks = []
-    for box in (*scheme.boxes, CLASSIFIER._replace(inputs=scheme.outputs)):
+    for box in (*scheme.boxes, *[CLASSIFIER._replace(inputs=scheme.outputs)] * bool(n_classes)):
         circuit, angles = bind(box)
         used = sum((wires.pop(wire) for wire in box.inputs), ())
         used += tuple(itertools.islice(fresh, circuit.n_qubits - len(used)))
         kept = tuple(used[place] for place in Ports.of(box.type, qubits, n_classes).kept)
         blocks.append(Block(circuit, angles, used, tuple(qubit for qubit in used if qubit not in kept)))
         wires |= {wire: kept[i * qubits : (i + 1) * qubits] for i, wire in enumerate(box.outputs)}
-    return Program(tuple(blocks), kept, postselect, n_classes)
+    return Program(tuple(blocks), kept, postselect, n_classes or 2 ** len(kept))
 
 
 def lower_states(scheme: Scheme, bind: Binding, n_classes: int) -> Program:
@@ -55,7 +58,7 @@ def lower_states(scheme: Scheme, bind: Binding, n_classes: int) -> Program:
         Block(_BELL_EFFECT, np.zeros(0), tuple(pair), tuple(pair)) for pair in ends.values() if len(pair) == 2
     ]
     label = tuple(ends[wire][0] for wire in scheme.outputs)
-    return Program((*blocks, *cups), label, True, n_classes)
+    return Program((*blocks, *cups), label, True, n_classes or 2 ** len(label))
 
 
 def _effects(scheme: Scheme) -> set[int]:

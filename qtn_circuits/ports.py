@@ -16,7 +16,7 @@ class Ports(NamedTuple):
     and then the inputs, which share out the taken ones.
 
     >>> Ports.of(BoxType(Kind.MERGE, 2, 1), qubits=2)
-    Ports(n_qubits=4, taken=(0, 1, 2, 3), kept=(0, 2), legs=(2, 2, 2), n_outputs=1)
+    Ports(n_qubits=4, taken=(0, 1, 2, 3), kept=(0, 2), legs=(2, 2, 2), n_outputs=1, measured=False)
     """
 
     n_qubits: int
@@ -24,6 +24,7 @@ class Ports(NamedTuple):
     kept: tuple[int, ...]
     legs: tuple[int, ...]
     n_outputs: int
+    measured: bool = False  # whether the kept qubits are read next
 
     @classmethod
     def of(cls, type_: BoxType, qubits: int, n_classes: int = 2) -> "Ports":
@@ -33,7 +34,9 @@ class Ports(NamedTuple):
         if kind == Kind.READOUT:  # the middle qubits; if the wire is too narrow, fresh qubits follow it
             width = label_width(n_classes)
             first = max(0, (qubits - width + 1) // 2)
-            return cls(max(qubits, width), taken, tuple(range(first, first + width)), (width, qubits), 1)
+            return cls(
+                max(qubits, width), taken, tuple(range(first, first + width)), (width, qubits), 1, True
+            )
         n_qubits = max(inputs, outputs) * qubits
         kept = tuple(range(0, n_qubits, inputs if kind == Kind.MERGE else 1)) if outputs else ()
         return cls(n_qubits, taken, kept, (qubits,) * (outputs + inputs), outputs)

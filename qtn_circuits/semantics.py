@@ -31,11 +31,13 @@ class AbstractSemantics(Part):
     Attributes:
         mixed: whether wires carry density matrices, and not amplitudes.
         postselect: whether the qubits that a box drops are projected on 0, and not traced out.
+        by_place: whether a box on two one-qubit wires gets a tensor for each of `noise.PLACES`.
     """
 
     # These have no annotations, so that a subclass may make either a field or a property.
     mixed = False
     postselect = True
+    by_place = False
 
     @abc.abstractmethod
     def tensor(

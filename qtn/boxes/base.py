@@ -22,7 +22,7 @@ from .unknown import UnknownWords
 from .word_map import WordMap
 
 Angles = dict[str, Float[Array, "rows angles"]]
-STARTS = ("product", "sum")
+STARTS = ("product", "sum", "splitter")
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +56,8 @@ class AbstractBoxes(Part):
     Attributes:
         qubits: the width of a wire.
         start: how an untrained merge joins its inputs: as their element-wise "product", or as the "sum" of
-            their small deviations from |0..0>. Either makes the model a bag of words. None leaves it open.
+            their small deviations from |0..0>. "splitter" is a sum that weighs the inputs by their sizes.
+            Each makes the model a bag of words. None leaves it open.
         tables: which box each row of `angles` belongs to. They come from the training data.
         unknown: gives angles to words that training never saw, in place of the unknown token.
         word_map: adds a function of each token's features or pretrained vector to its angles.

@@ -11,7 +11,9 @@ from jaxtyping import Float
 from qtn_circuits import Isometry, Kind
 from qtn_circuits.free import FreeAnsatz, FreeForm
 from qtn_circuits.ports import Ports
+from qtn_circuits.scheme import MERGES
 
+from . import splitter
 from .base import AbstractBoxes, Table
 
 _HADAMARD = np.array([[1, 1], [1, -1]]) / np.sqrt(2)
@@ -27,9 +29,23 @@ class FreeBoxes(AbstractBoxes):
 
     def start_angles(self, table: Table, keys: Sequence[str]) -> Float[np.ndarray, "keys angles"]:
         assert isinstance(table.form, FreeForm)
-        build = {Kind.STATE: _word, Kind.MERGE: _merge, Kind.UNITARY: _filter, Kind.READOUT: _readout}
+        build: dict[Kind, Any] = {
+            Kind.STATE: _word,
+            Kind.MERGE: _merge,
+            Kind.UNITARY: _filter,
+            Kind.READOUT: _readout,
+        }
+        if self.start == "splitter":
+            build[Kind.READOUT] = functools.partial(_readout, passing=True)
         entries = build[table.type.kind](table.form, self.start == "product").ravel()
-        return np.tile(np.pad(entries, (0, table.form.n_angles - len(entries))), (len(keys), 1))
+        angles = np.tile(np.pad(entries, (0, table.form.n_angles - len(entries))), (len(keys), 1))
+        if self.start == "splitter" and table.name == MERGES:
+            dim, turns = 2**self.qubits, splitter.turns(keys)
+            merges, k = angles.reshape(len(keys), -1, dim, dim, dim), np.arange(1, dim)
+            merges[:, 0, k, k, 0], merges[:, 0, k, 0, k] = np.cos(turns), np.sin(turns)
+            if table.form.discards:
+                merges[:, k, 0, k, 0], merges[:, k, 0, 0, k] = np.sin(turns), -np.cos(turns)
+        return angles
 
     def suited_start(self, postselect: bool, for_head: str) -> str:
         return for_head if postselect else "sum"
@@ -72,9 +88,12 @@ def _filter(form: FreeForm, product: bool) -> Float[np.ndarray, "outputs inputs"
     return np.eye(form.shape[1])
 
 
-def _readout(form: FreeForm, product: bool) -> Float[np.ndarray, "outputs inputs"]:
-    """After products it reads the measured qubits as they are. All others turn |0> into an even spread."""
+def _readout(form: FreeForm, product: bool, passing: bool = False) -> Float[np.ndarray, "outputs inputs"]:
+    """After products it reads the measured qubits as they are. All others turn |0> into an even spread.
+
+    With `passing`, the dropped qubits stay at |0>, where they pass postselection.
+    """
     ports = form.ports
-    as_it_is = set(ports.kept) & set(ports.taken) if product else ()
+    as_it_is = set(ports.kept) & set(ports.taken) if product else ports.dropped * passing
     gates = (np.eye(2) if qubit in as_it_is else _HADAMARD for qubit in range(ports.n_qubits))
     return functools.reduce(np.kron, gates)[np.ix_(ports.basis(form.outputs), ports.basis(ports.taken))]

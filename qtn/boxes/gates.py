@@ -8,13 +8,13 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from qtn_circuits import Ansatz, GateLists, Kind, named_ansatz
+from qtn_circuits import Ansatz, Circuit, GateLists, Kind, named_ansatz
 from qtn_circuits.ansatz import ANSATZE
 from qtn_circuits.forms import GateForm
 from qtn_circuits.ports import Ports
 from qtn_circuits.scheme import MERGES, SEQUENCE_TABLES
 
-from . import start
+from . import splitter, start
 from .base import AbstractBoxes, Table
 
 _DEPTHS = (1, 2, 3)  # to try for an ansatz that is given by name
@@ -42,10 +42,21 @@ class GateBoxes(AbstractBoxes):
     def form(self, table: str, ports: Ports, postselect: bool) -> GateForm:
         ansatz = dict(self.by_table).get(table, self.ansatz)
         ansatz = named_ansatz(ansatz)() if isinstance(ansatz, str) else ansatz
-        return GateForm(ports, ansatz.circuit(ports.n_qubits))
+        circuit = ansatz.circuit(ports.n_qubits)
+        if self._splits(table):
+            circuit = Circuit(ports.n_qubits, [*splitter.splitters(ports), *circuit.gates])
+        return GateForm(ports, circuit)
+
+    def _splits(self, table: str) -> bool:
+        """Whether beam splitters come before the ansatz, which then starts as the identity."""
+        return self.start == "splitter" and table == MERGES
 
     def start_angles(self, table: Table, keys: Sequence[str]) -> Float[np.ndarray, "keys angles"]:
         assert isinstance(table.form, GateForm)
+        if self._splits(table.name):
+            ansatz = dataclasses.replace(self, start="sum").form(table.name, table.form.ports, True)
+            identity = np.tile(start.nearest(ansatz, Kind.UNITARY, "sum").angles, (len(keys), 1))
+            return np.hstack([np.tile(2 * splitter.turns(keys), self.qubits), identity])
         if self.cups and table.holds_words:
             angles = start.copy_state(table.form.circuit)
         else:
@@ -67,8 +78,9 @@ class GateBoxes(AbstractBoxes):
 def _trainable(name: str, qubits: int, wanted: str) -> Ansatz:
     """The named ansatz in the fewest layers that reach the start, or else in those that come nearest."""
     ports, tried = Ports.of(SEQUENCE_TABLES[MERGES], qubits), {}
+    kind = Kind.UNITARY if wanted == "splitter" else Kind.MERGE
     for ansatz in map(named_ansatz(name), _DEPTHS):
-        found = start.nearest(GateForm(ports, ansatz.circuit(ports.n_qubits)), Kind.MERGE, wanted)
+        found = start.nearest(GateForm(ports, ansatz.circuit(ports.n_qubits)), kind, wanted)
         if found.exact:
             return ansatz
         tried[ansatz] = round(found.fidelity, 2)

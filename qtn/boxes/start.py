@@ -60,6 +60,13 @@ def _readout(form: GateForm, product: bool) -> Found:
     return search(form.circuit, _basis(values << fresh, n), spread, "per amplitude")
 
 
+def _splitter_readout(form: GateForm) -> Found:
+    """It spreads the measured qubits evenly, and leaves the others at |0>, where they pass postselection."""
+    n, kept = form.circuit.n_qubits, form.ports.kept
+    spread = _basis(form.ports.basis(kept), n).sum(0, keepdims=True) / np.sqrt(2 ** len(kept))
+    return search(form.circuit, _basis(np.zeros(1, int), n), spread, "per amplitude")
+
+
 _TARGETS: dict[Kind, Callable[[GateForm, bool], Found]] = {
     Kind.STATE: _word,
     Kind.MERGE: _merge,
@@ -71,6 +78,8 @@ _TARGETS: dict[Kind, Callable[[GateForm, bool], Found]] = {
 @functools.cache
 def nearest(form: GateForm, kind: Kind, start: str) -> Found:
     """The angles that bring a box of a sequence model nearest to the start."""
+    if start == "splitter" and kind == Kind.READOUT:
+        return _splitter_readout(form)
     return _TARGETS[kind](form, start == "product")
 
 

@@ -14,6 +14,7 @@ from .demo import demo
 from .download import download
 from .draw import draw
 from .export import export
+from .forecast import forecast
 from .parse import parse
 from .predict import embed, evaluate, predict
 from .sweep import sweep
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, train, sweep, evaluate, predict, embed, export, parse, draw, download):
+for command in (demo, train, sweep, evaluate, predict, embed, forecast, export, parse, draw, download):
     app.command()(short_messages()(command))
 app.add_typer(analyse, name="analyse")
 

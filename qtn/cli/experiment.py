@@ -71,7 +71,9 @@ class Experiment:
     activation: Annotated[
         str | None, option("A non-linearity after each box: tanh, softsign or gelu.", "NAME")
     ] = None
-    start: Annotated[str | None, option("How untrained merges join words: product or sum.", "NAME")] = None
+    start: Annotated[
+        str | None, option("How untrained merges join words: product, sum or splitter.", "NAME")
+    ] = None
     head: Annotated[
         str | None, option("born (default), observables, linear, regression or multilabel.", "NAME")
     ] = None
@@ -130,6 +132,10 @@ class Experiment:
     freeze: Annotated[
         list[str] | None, option("Do not train this table, such as words; repeatable.", "TABLE")
     ] = None
+    hardware: Annotated[str | None, option("Train for this machine: H2-1, H2-2 or Helios-1.", "NAME")] = None
+    shots: Annotated[
+        int | None, option("Train for this many shots of each circuit; 100 with --hardware.", "N", min=1)
+    ] = None
     restarts: Annotated[int, option("Train this many seeds, and keep the best.", "K", min=1)] = 1
     devices: Annotated[
         int | None, option("Train on this many of each host's devices or cores.", "N", min=1)
@@ -152,6 +158,12 @@ class Experiment:
         from ..models.species import model_class
         from ..models.words import STRATEGY_NAMES
 
+        if self.hardware is not None:
+            qtn.Noise.of(self.hardware)
+        if (self.hardware or self.shots) and self.start not in (None, "splitter"):
+            raise ValueError(
+                f"Training for a device takes the splitter start; leave out --start {self.start}."
+            )
         if self.start_from is not None:
             for field in dataclasses.fields(self):
                 if field.name in _OF_NEW_MODEL and getattr(self, field.name) != field.default:
@@ -264,6 +276,8 @@ class Experiment:
             "patience",
             "batch_size",
             "restarts",
+            "hardware",
+            "shots",
             "metric",
             "class_weight",
             "node_labels",

@@ -23,6 +23,7 @@ Saved = Annotated[Path, argument("DIR", "The folder that training wrote, or a mo
 AsJson = Annotated[bool, flag("--json", "Print JSON.")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace what an earlier run wrote to --out.")]
 Seed = Annotated[int, option("Seeds all that is random.", "N", min=0, max=2**31 - 1)]
+Retry = Annotated[bool, option("On Helios, make a failed subtree again within the shot.")]
 
 TextColumn = Annotated[
     str | None, option("The column of texts, by name or position; for pairs, two with a comma.", "NAME")

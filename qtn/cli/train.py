@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from ..heads import Evaluation
     from ..training.loop import Result
 
+_TITLES = {"val": "Validation", "test": "Test"}
+
 
 @takes_experiment()
 def train(
@@ -26,6 +28,8 @@ def train(
     """Train a model, and save its best epoch."""
     import jax
 
+    from ..training.hardware import METRIC, Budget
+    from ..training.options import Options
     from ..training.runs import check_folder, sole_writer
 
     run = Experiment(**options)
@@ -60,13 +64,20 @@ def train(
     scores: dict[str, Evaluation] = {
         name: qtn.evaluate(result.model, splits[name]) for name in ("val", "test") if name in splits
     }
+    budget = Budget.of(result.model, Options(hardware=run.hardware, shots=run.shots))
+    votes = {name: budget.score(result.model, splits[name]) for name in scores} if budget else {}
 
     if run.as_json:
         counts = {"rows": {name: len(rows) for name, rows in splits.items()}, "skipped": skipped}
-        show_json(_record(result, scores, by_fold) | counts)
+        show_json(
+            _record(result, scores, by_fold) | {f"{name}_{METRIC}": x for name, x in votes.items()} | counts
+        )
     else:
         skips = sum(skipped.values()) if run.skip_unparsed else None
-        show_fields(_fields(result, scores, by_fold) | {"Rows skipped": skips, "Saved in": run.out})
+        fields = _fields(result, scores, by_fold)
+        for name, x in votes.items() if budget else ():
+            fields[f"{_TITLES[name]} accuracy at {budget.shots:,} shots"] = f"{x:.1%} expected"
+        show_fields(fields | {"Rows skipped": skips, "Saved in": run.out})
     if result.diverged:
         raise typer.Exit(1)
 
@@ -96,7 +107,7 @@ def _fields(
     import numpy as np
 
     fields: dict[str, object] = {"Best epoch": f"{result.best_epoch} of {len(result.history)}"}
-    names = dict.fromkeys([*scores["val"].leading, *[result.metric] * (result.metric != "loss")])
+    names = dict.fromkeys([*scores["val"].leading, *{result.metric} & set(scores["val"].names) - {"loss"}])
     for name in names if by_fold else ():
         values = np.array([getattr(score, name) for score in by_fold])
         spread = f"{as_metric(name, values.mean())} ± {as_metric(name, values.std(ddof=1))}"
@@ -105,7 +116,7 @@ def _fields(
         for name in names:
             constant, size = score.of_constant(name), len(score.true)
             beside = "" if constant is None else f"; the majority class gets {as_metric(name, constant)}"
-            title = f"{'Validation' if split == 'val' else 'Test'} {metric_title(name)}"
+            title = f"{_TITLES[split]} {metric_title(name)}"
             fields[title] = (
                 f"{as_metric(name, getattr(score, name))} on {size:,} row{'s' * (size > 1)}{beside}"
             )

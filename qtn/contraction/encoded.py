@@ -12,6 +12,7 @@ from jax.sharding import Mesh
 from jaxtyping import Float, Int
 
 from qtn_circuits.checks import whole
+from qtn_circuits.noise import PLACES
 
 from ..boxes import AbstractBoxes
 from ..boxes.lookup import Lookup
@@ -90,6 +91,8 @@ class Encoded:
         for name in {name for name, _ in layout.boxes}:
             places = [i for i, (table, _) in enumerate(layout.boxes) if table == name]
             box_rows[places] = lookup.rows(lookup.tables[name], [layout.boxes[i][1] for i in places])
+        if layout.variants is not None:
+            box_rows[:] = np.where(layout.variants < 0, box_rows, box_rows * len(PLACES) + layout.variants)
         averaged = window is not None or bool((layout.circuits > 1).any())
         plan: AbstractPlan = _PLANS[type(layout.structure)](
             layout, layout.structure, box_rows, arithmetic, averaged

@@ -5,7 +5,7 @@ from typing import Self
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Complex, Float
 
 from qtn_circuits.part import Part
 from qtn_circuits.ports import label_width
@@ -43,6 +43,10 @@ class AbstractHead(Part):
     def loss(self, outputs: Float[Array, "rows outputs"], targets: Array) -> Float[Array, " rows"]:
         """Each row's loss. By default it is the task's: cross-entropy, or the squared error."""
         return self.task.loss(outputs, targets)
+
+    def observables(self, wire: Wire) -> Complex[np.ndarray, "outputs dim dim"] | None:
+        """Hermitian matrices whose expectations in the root's state are the outputs, if there are such."""
+        return None
 
     def choose_qubits(self, wanted: int | None) -> int:
         """The width of a wire: the one that the user asked for if it serves, or else the default."""

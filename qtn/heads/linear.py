@@ -6,7 +6,7 @@ from typing import Self
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Complex, Float
 
 from qtn_circuits.arrays import product
 
@@ -40,6 +40,14 @@ class AbstractLinearHead(AbstractHead):
     def __call__(self, states: States) -> Float[Array, "rows outputs"]:
         assert self.weights is not None
         return GAIN * product(self.inputs(states), self.weights) + self.bias
+
+    def observables(self, wire: Wire) -> Complex[np.ndarray, "outputs dim dim"] | None:
+        if self.n_inputs(wire) != 4**wire.qubits:  # it reads amplitudes
+            return None
+        dim = 2**wire.qubits
+        weights = GAIN * np.asarray(self.weights, float).T.reshape(-1, dim, dim)
+        bias = np.asarray(self.bias, float)[:, None, None] * np.eye(dim)
+        return ((1 + 1j) * weights + (1 - 1j) * weights.mT) / 2 + bias
 
 
 class Linear(AbstractLinearHead):

@@ -36,6 +36,7 @@ class AbstractTask(Part):
     calibration: Calibration | None = eqx.field(default=None, kw_only=True)
 
     has_one_class = False  # whether a row's target is the number of its class
+    link = "identity"  # what `values` does after scaling and shifting the outputs: also softmax or sigmoid
 
     @property
     def size(self) -> int:
@@ -100,6 +101,7 @@ class Classes(AbstractTask):
     weights: tuple[float, ...] = eqx.field(static=True, default=())
 
     has_one_class = True
+    link = "softmax"
 
     def prepare(self, train: Dataset) -> Self:
         source = train.source or "The training data"
@@ -158,6 +160,8 @@ class Classes(AbstractTask):
 
 class LabelSets(AbstractTask):
     """Each row has any number of labels, and each output is the logit of one."""
+
+    link = "sigmoid"
 
     def prepare(self, train: Dataset) -> Self:
         found = {label for labels in train.label_sets() for label in labels}

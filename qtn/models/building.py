@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from qtn_circuits import AbstractSemantics, Kind
-from qtn_circuits.scheme import CLASSIFIER, BoxType
+from qtn_circuits.scheme import CLASSIFIER, MERGES, BoxType
 
 from ..boxes import AbstractBoxes
 from ..boxes.base import start_noise
@@ -59,6 +59,7 @@ def prepare(
     """The parts with their vocabulary and starting angles. The head must come from `with_labels`."""
     reader, wiring, boxes, semantics, head = parts
     reader = reader.prepare(encoding.parsed(reader, train))
+    wiring = wiring.sized(True) if boxes.start == "splitter" else wiring
     reading, layout = encoding.laid_out(reader, wiring, semantics, train)
     tables = _tables(parts._replace(reader=reader), layout)
     sizes = {
@@ -134,6 +135,27 @@ def extend[M: Model](model: M, data: Data, *, key: PRNGKeyArray) -> M:
             )
             boxes = boxes.with_rows(table, (*table.keys, *new), np.concatenate([old, added]))
     return model.with_parts(boxes=boxes, head=head if grown else model.head)
+
+
+def with_splitter_start[M: Model](model: M, train: Data, *, key: PRNGKeyArray) -> M:
+    """The model with the same vocabulary and ansatz, at the splitter start.
+
+    An untrained word keeps its distance from the start, which may come from a pretrained vector.
+    """
+    old, wiring, untrained = model.boxes, model.wiring.sized(True), is_untrained(model)
+    reading, layout = encoding.laid_out(model.reader, wiring, model.semantics, encoding.dataset_of(train))
+    wanted = _tables(Parts(model.reader, wiring, old, model.semantics, model.head), layout)
+    boxes, noise = replace(old, start="splitter", tables=(), angles={}), {}
+    for before in old.tables:
+        table = boxes.new_table(before.name, before.type, model.semantics.postselect, model.head.task.size)
+        keys = wanted[table.name][1] if table.name == MERGES else before.keys
+        angles = boxes.start_angles(table, keys) if keys else np.zeros(0)
+        if table.holds_words and untrained:
+            angles = angles + np.asarray(old.angles[table.name]) - old.start_angles(before, keys)
+        else:
+            noise[table.name] = start_noise(span_of(reading, wiring.window)) * boxes.step_size(table)
+        boxes = boxes.with_rows(table, keys, angles)
+    return model.with_parts(wiring=wiring, boxes=boxes.jittered(noise, generator(key)))
 
 
 def without_words_of[M: Model](model: M, held_out: Dataset, train: Dataset) -> M:

@@ -22,7 +22,8 @@ from ..data.parsing import all_sentences
 from ..data.readers import AbstractReader, Reading
 from ..heads import Wire
 from ..wiring import AbstractWiring
-from ..wiring.layout import Forest, Layout, layout_of
+from ..wiring.layout import Forest, Layout, Windows, layout_of
+from ..wiring.places import with_places
 
 if TYPE_CHECKING:
     from .model import Model
@@ -88,6 +89,10 @@ def encode(model: "Model", data: Data, *, checked: bool = True) -> Encoded:
 
     def compute() -> Encoded:
         reading, layout = laid_out(model.reader, model.wiring, model.semantics, rows)
+        if _has_places(model):
+            if isinstance(layout.structure, Windows):  # whose engine has one box for a whole layer
+                layout = layout_of(model.wiring.schemes(reading))
+            layout = with_places(layout)
         for name in layout.types.keys() - model.angles.keys():
             check_size(model.wiring, model.semantics, model.boxes.qubits, {name: (layout.types[name], 1)})
         return Encoded(
@@ -118,8 +123,12 @@ def arithmetic(model: "Model") -> Arithmetic:
 def signature(model: "Model") -> Hashable:
     boxes = model.boxes
     words = boxes.tables, boxes.start, boxes.unknown, boxes.word_map and boxes.word_map.embedding
-    parts = _settings(model.reader), _settings(model.wiring), model.head.sides
+    parts = _settings(model.reader), _settings(model.wiring), model.head.sides, _has_places(model)
     return *parts, *words, arithmetic(model), memory.number_bytes()
+
+
+def _has_places(model: "Model") -> bool:
+    return model.semantics.by_place and model.boxes.qubits == 1
 
 
 def labelled_pass(

@@ -47,6 +47,7 @@ def _model(data: Mapping[str, Any]) -> Model:
         wiring = cls.default_wiring(implied.get("sharing", "uniform"), data)
         if issubclass(cls, SequenceModel):
             wiring = cls.own_wiring(wiring, own, data.get("qubits", 1))
+        wiring = wiring.sized(data.get("start") == "splitter")
     cups = isinstance(wiring, Pregroup)
     semantics = given.get("semantics") or plain.read_semantics(data)
     boxes = given.get("boxes") or _boxes(data, cups)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Complex, Float, PRNGKeyArray
 
 from qtn_circuits import AbstractSemantics, Box, Circuit, Program, Scheme
+from qtn_circuits.hardware.devices import Noise
 from qtn_circuits.part import Part
 
 from ..boxes import AbstractBoxes, Table
@@ -21,7 +22,7 @@ from ..contraction.encoded import Cost, Encoded
 from ..data.readers import AbstractReader
 from ..heads import AbstractHead
 from ..wiring import AbstractWiring
-from . import encoding, plain, programs, running
+from . import encoding, noise, plain, programs, running
 from .encoding import Data
 
 Inputs = Float[Array, "batch length angles"] | None
@@ -197,6 +198,10 @@ class Model(Part):
     def with_angles(self, angles: Angles) -> Self:
         """The same model with other angles."""
         return self.with_parts(boxes=replace(self.boxes, angles=angles))
+
+    def with_noise(self, rates: Noise | str) -> Self:
+        """The same model as its circuits would run at these error rates, or on the device of this name."""
+        return self.with_parts(semantics=noise.noisy_semantics(self, rates))
 
     def implies_wiring(self) -> bool:
         """Whether the model's class and name say what its wiring is, so that a file need not."""

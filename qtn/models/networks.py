@@ -64,6 +64,8 @@ def contract(
 
 def _expect_network(model: Model, what: str) -> None:
     expect_single(model, what)
+    if model.semantics.by_place:
+        raise ValueError(f"The noise of a box depends on its place, so {what} takes the model without noise.")
     if model.semantics.activation is not None:
         raise ValueError(f"A model with an activation is no tensor network, so {what} does not take it.")
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from qtn_circuits import Box, Program, Scheme
+from qtn_circuits.free import NO_CIRCUIT
 from qtn_circuits.lowering import Binding
 
 from . import encoding
@@ -24,17 +25,23 @@ def expect_measurement(model: "Model") -> None:
     if model.head.measured_classes is None:
         raise ValueError(
             f"The {type(model.head).__name__} head computes its outputs from the root's state, so no shot "
-            "of a "
-            "circuit names a class. Use the Born head."
+            "of a circuit names a class. Use the Born head."
         )
 
 
-def binding(model: "Model") -> Binding:
-    """Gives each box its gates and angles, and works each out once."""
+def expect_circuit(model: "Model") -> None:
+    """Refuse a model that is classical."""
     if model.semantics.activation is not None:
         raise ValueError(
             "The model is no quantum circuit: its activation is not linear. Train it without --activation."
         )
+    if not all(table.form.unitary for table in model.tables):
+        raise ValueError(NO_CIRCUIT)
+
+
+def binding(model: "Model") -> Binding:
+    """Gives each box its gates and angles, and works each out once."""
+    expect_circuit(model)
     lookup, known = encoding.lookup(model), dict[Any, Any]()
 
     def bind(box: Box) -> Any:
@@ -47,14 +54,15 @@ def binding(model: "Model") -> Binding:
 
 
 def lower(model: "Model", scheme: Scheme, bind: Binding) -> Program:
-    """One scheme's program, with the gates and angles that `bind` gives each box."""
+    """One scheme's program, with the gates and angles that `bind` gives each box.
+
+    If the head does not measure the root, the program does so in the computational basis.
+    """
     n_classes = model.head.measured_classes or 0
     return model.wiring.lower(scheme, bind, model.boxes.qubits, model.semantics.postselect, n_classes)
 
 
 def lowered(model: "Model", example: encoding.Data) -> list[Program]:
     expect_single(model, "export")
-    bind, schemes = binding(model), model.schemes(example)
-    bind(schemes[0].boxes[0])  # that boxes are no circuit is the first thing to say
-    expect_measurement(model)
-    return [lower(model, scheme, bind) for scheme in schemes]
+    bind = binding(model)
+    return [lower(model, scheme, bind) for scheme in model.schemes(example)]

@@ -62,7 +62,8 @@ class SequenceModel(Model):
             default narrow wires get Ansatz14, and wide ones isometries.
         effect: "postselect" or "discard", for the qubits that a box does not keep.
         activation: a non-linearity such as "tanh" after each box, which makes the model classical.
-        start: "product" or "sum", for how untrained merges join words. By default it suits the other parts.
+        start: "product", "sum" or "splitter", for how untrained merges join words. By default it suits the
+            other parts.
         head: one of `qtn.heads`, its name, or your own. By default the root is measured.
         embeddings: pretrained vectors, of which a trained map is added to each word's angles: a fastText or
             GloVe file, or a Hugging Face model's name or folder.
@@ -129,7 +130,8 @@ class SequenceModel(Model):
             if self.sharing in self.sharings
             else None
         )
-        return base is not None and bool(self.own_wiring(base, own_fields(self), self.qubits) == self.wiring)
+        implied = base and self.own_wiring(base, own_fields(self), self.qubits)
+        return implied is not None and bool(implied.sized(self.boxes.start == "splitter") == self.wiring)
 
     @property
     def name(self) -> str:

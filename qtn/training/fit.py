@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import optax
 from jaxtyping import PRNGKeyArray
 
+from qtn_circuits.hardware.devices import Noise
 from qtn_circuits.writing import PathLike
 
 from ..boxes import seeds
@@ -17,6 +19,7 @@ from ..contraction import sharding
 from ..models.building import extend, without_words_of
 from ..models.encoding import Data, dataset_of
 from ..models.model import Model
+from .hardware import METRIC, Budget, for_device
 from .holders import held
 from .loop import Result, Training
 from .options import ClassWeight, Loss, Metric, Options
@@ -50,6 +53,8 @@ def fit(
     sharpness: float | None = None,
     calibrate: bool = True,
     restarts: int = 1,
+    hardware: str | Noise | None = None,
+    shots: int | None = None,
     devices: sharding.Devices = None,
     out: PathLike | None = None,
     resume: bool = False,
@@ -80,6 +85,8 @@ def fit(
         sharpness: multiplies the head's outputs in the training loss.
         calibrate: fit the exponent and the offsets of the probabilities on validation data.
         restarts: train this many seeds side by side, drop the weak ones early, and keep the best.
+        hardware: train for a device such as "H2-1", or for a `Noise`. See docs/hardware.md.
+        shots: train for the vote among this many shots, the failed ones included; with `hardware`, 100.
         devices: as from `jax.devices()`. They share the restarts if there are enough, and else each batch.
         out: a folder for the model, a checkpoint, the history and its picture.
         resume: go on from the checkpoint in `out`. The result is that of an unbroken run.
@@ -88,7 +95,7 @@ def fit(
     """
     options = Options(
         *(optimizer, epochs, patience, batch_size, sharpness, restarts, loss, metric, class_weight),
-        *(trainable, callback, node_labels, dropout, calibrate, devices),
+        *(trainable, callback, node_labels, dropout, calibrate, devices, hardware, shots),
     )
     check_folder(out, resume, overwrite)
     folder = None if out is None else Path(out)
@@ -135,6 +142,9 @@ def for_training(
             "calibrate": False,
         }
         return [released] * len(modules), dataclasses.replace(options, **then)
+    if Budget.of(modules[0], options):
+        keys = (jax.random.fold_in(key, i) for i in range(len(modules)))
+        modules = [for_device(x, train, own) for x, own in zip(modules, keys, strict=True)]
     return [extend(x, train, key=key) if held(x) is x else x for x in modules], options
 
 
@@ -144,10 +154,11 @@ def _warn_if_no_better_than_chance(result: Result, val: Data) -> None:
     if (
         shares is None
         or len(rows) < _FEWEST_TO_JUDGE
-        or result.metric not in ("accuracy", "balanced_accuracy")
+        or result.metric not in ("accuracy", "balanced_accuracy", METRIC)
     ):
         return
-    chance = shares.max() if result.metric == "accuracy" else 1 / np.count_nonzero(shares)
+    by_row = result.metric == "accuracy" or (result.metric == METRIC and not result.model.head.task.weights)
+    chance = shares.max() if by_row else 1 / np.count_nonzero(shares)
     if result.val_score < chance + _LITTLE * (1 - chance):
         warnings.warn(
             f"The model learnt little or nothing: its validation {result.metric.replace('_', ' ')} is "

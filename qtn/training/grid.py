@@ -21,6 +21,7 @@ from ..models.model import Model
 from ..models.saving import MODEL_FILE, save
 from ..models.species import build_model
 from .fit import for_training, held_out
+from .hardware import METRIC, Budget
 from .loop import Result, Training
 from .options import Options
 from .report import Row, write_report
@@ -101,7 +102,8 @@ def sweep(
                 results = training.run(folder, resume, f"{i + 1} of {len(points)}" if progress else None)
             for j, rate in enumerate(rates):
                 named = point | ({"learning_rate": rate} if "learning_rate" in axes else {})
-                found.append(_row(named, results[j * seeds : (j + 1) * seeds], test, settings.get("metric")))
+                own = results[j * seeds : (j + 1) * seeds]
+                found.append(_row(named, own, test, settings.get("metric"), training.budget))
         best, model = max(found, key=lambda pair: _rank(pair[0].metric, pair[0].val, pair[0].val_loss))
         if top:
             save(model, top / MODEL_FILE)
@@ -129,15 +131,21 @@ def _folder_name(point: Mapping[str, Any]) -> str:
 
 
 def _row(
-    settings: dict[str, Any], results: list[Result], test: Data | None, metric: Any
+    settings: dict[str, Any], results: list[Result], test: Data | None, metric: Any, budget: Budget | None
 ) -> tuple[Row, Model]:
     best = max(results, key=lambda result: _rank(result.metric, [result.val_score], result.val_loss))
-    tests = [] if test is None else [evaluate(result.model, test) for result in results]
+
+    def score(model: Model, test: Data) -> float:
+        if budget and best.metric == METRIC:
+            return budget.score(model, test)
+        found = evaluate(model, test)
+        return metric(found.true, found.predicted) if callable(metric) else getattr(found, best.metric)
+
     row = Row(
         settings={"model": best.model.name} | {name: x for name, x in settings.items() if name != "model"},
         n_parameters=best.model.n_parameters,
         val=[result.val_score for result in results],
-        test=[metric(x.true, x.predicted) if callable(metric) else getattr(x, best.metric) for x in tests],
+        test=[] if test is None else [score(result.model, test) for result in results],
         val_loss=float(np.mean([result.val_loss for result in results])),
         diverged=sum(result.diverged for result in results),
         metric=best.metric,

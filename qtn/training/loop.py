@@ -24,6 +24,7 @@ from ..contraction import sharding
 from ..heads.calibration import Calibration
 from ..models import encoding, plain
 from ..models.model import Model
+from .hardware import Budget, ShotValidation, device_recipe
 from .holders import held, holding, with_task
 from .optimizers import Optimizer
 from .options import Options
@@ -76,9 +77,14 @@ class Training:
                 "To train a module around a model, give `loss`, a function of the module and a batch."
             )
         self._key, self._seed, self._options = key, seeds.seed(key), options
-        self._train, self._val = model.encode(train), model.encode(val)
+        budget = self.budget = Budget.of(runs[0][0], options)
+        self._train, self._val = (
+            (budget.on_device(model) if budget else model).encode(train),
+            model.encode(val),
+        )
         self._batch_size = min(whole(options.batch_size, "the batch size", 1), len(self._train))
-        recipe = self._recipe = default_recipe(model, self._train, self._batch_size)
+        recipe = default_recipe(model, self._train, self._batch_size)
+        recipe = self._recipe = device_recipe(model, recipe) if budget else recipe
         self._epochs = recipe.epochs if options.epochs is None else whole(options.epochs, "epochs", 0)
         self._patience = (
             recipe.patience if options.patience is None else whole(options.patience, "patience", 1)
@@ -90,7 +96,7 @@ class Training:
 
         modules = [holding(module, _ready(held(module), weights, options.calibrate)) for module, _ in runs]
         sharpness = float(recipe.sharpness if options.sharpness is None else options.sharpness)
-        self._objective = Objective.of(modules[0], options.loss, sharpness)
+        self._objective = Objective.of(modules[0], budget or options.loss, sharpness)
         self._optimizer = Optimizer(modules[0], options.optimizer, options.trainable, recipe)
         self._steps = Steps(self._optimizer.transformation(0), self._objective)
         self._starts = [
@@ -111,7 +117,11 @@ class Training:
         dropout = recipe.dropout if options.dropout is None else options.dropout
         self._pass = encoding.labelled_pass(model, self._train, options.node_labels, dropout, batch_mesh)
         metric = options.metric or ("loss" if options.loss else default_metric(shares))
-        self._validation = Validation(modules[0], self._objective, self._val, metric, batch_mesh)
+        self._validation = (
+            ShotValidation(modules[0], budget, self._val, options.metric, batch_mesh)
+            if budget
+            else Validation(modules[0], self._objective, self._val, metric, batch_mesh)
+        )
 
     def run(self, out: Path | None = None, resume: bool = False, progress: str | None = None) -> list[Result]:
         """Train to the end, and give each run's result. `progress` names a progress bar."""
@@ -191,6 +201,7 @@ class Training:
             ),
             *([(run, rate) for run, _, rate in self._starts], getattr(model.head.task, "weights", None)),
             {name: repr(x) for name, x in plain.describe(model).items() if name in _SETTINGS},
+            *([repr(self.budget)] if self.budget else []),
         ]
         data = self._train.data, self._val.data
         trace = self._optimizer.trace(members[0].learner.trained)

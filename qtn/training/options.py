@@ -8,6 +8,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
+from qtn_circuits.hardware.devices import Noise
+
 from ..contraction.batches import Batch
 from ..contraction.sharding import Devices
 
@@ -35,3 +37,5 @@ class Options:
     dropout: float | None = None
     calibrate: bool = True
     devices: Devices = None
+    hardware: str | Noise | None = None
+    shots: int | None = None

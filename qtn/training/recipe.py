@@ -41,11 +41,15 @@ class Recipe(NamedTuple):
     patience: int
 
 
+def has_few_words(model: Model) -> bool:
+    return sum(len(table.keys) for table in model.tables if table.holds_words) <= _FEW_WORDS
+
+
 def default_recipe(model: Model, train: Encoded, batch_size: int) -> Recipe:
     """Rates fall with length, as every token adds to the log-odds. Epochs are set by the steps needed."""
     steps, span, pairs = math.ceil(len(train) / batch_size), train.span, model.head.sides > 1
     postselect, windows = model.semantics.postselect, model.wiring.window is not None
-    if sum(len(table.keys) for table in model.tables if table.holds_words) <= _FEW_WORDS:
+    if has_few_words(model):
         word_rate, box_ratio, most_steps, idle_steps = 0.03 * min(1, 64 / span), 1.0, 5000, 1000
         if model.wiring.is_path and postselect:
             word_rate /= 10

@@ -55,8 +55,14 @@ class Validation:
         self._needs_loss = objective.loss is not None or not self._has_head
         if not self._has_head and metric != "loss":
             raise ValueError("Only the loss can score a module around a model, or data that has no labels.")
-        extras = encoding.labelled_pass(model, val, mesh=mesh)
-        self._stacks = list(encoding.epoch(val, val.reading_size(), extras, None))
+        self._stacks = self._stacks_of(model, val, mesh)
+
+    @staticmethod
+    def _stacks_of(model: Model, data: Encoded, mesh: Mesh | None) -> list[Stack]:
+        val = model.encode(data)
+        return list(
+            encoding.epoch(val, val.reading_size(), encoding.labelled_pass(model, val, mesh=mesh), None)
+        )
 
     def rank(self, score: Score) -> tuple[float, float]:
         """Greater is better: the metric decides, and the loss breaks ties."""
@@ -85,9 +91,17 @@ class Validation:
             module = with_task(module, module.head.task.calibrated(outputs, self._targets))
         return module, self._score(module, outputs, score.loss if self._needs_loss else None)
 
-    def _read(self, team: Team, function: Any, groups: Sequence[PyTree], n_members: int) -> list[np.ndarray]:
-        by_stack = [team.unpack(team.apply(function, groups, stack), n_members) for stack in self._stacks]
-        counts = [int(stack.n_batches) for stack in self._stacks]
+    def _read(
+        self,
+        team: Team,
+        function: Any,
+        groups: Sequence[PyTree],
+        n_members: int,
+        stacks: Sequence[Stack] = (),
+    ) -> list[np.ndarray]:
+        stacks = stacks or self._stacks
+        by_stack = [team.unpack(team.apply(function, groups, stack), n_members) for stack in stacks]
+        counts = [int(stack.n_batches) for stack in stacks]
         return [
             gather(list(zip(own, counts, strict=True)), self._n_rows) for own in zip(*by_stack, strict=True)
         ]

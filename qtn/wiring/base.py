@@ -1,8 +1,9 @@
 """What every wiring does."""
 
 import abc
+import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 
@@ -16,6 +17,7 @@ from ..data.readers import Reading
 from ..data.vocabulary import PAD, UNKNOWN
 from .layout import Layout, layout_of
 from .sharing import PREFIXES, shared_by, stand_in
+from .splits import split_scheme, split_stand_in
 
 
 class AbstractWiring(Part):
@@ -31,9 +33,11 @@ class AbstractWiring(Part):
 
     Attributes:
         sharing: which boxes share their angles: "uniform", "height", "position" or "rule".
+        by_size: whether merges share angles only if their inputs' sizes have about the same ratio, too.
     """
 
     sharing: str = eqx.field(static=True, default="uniform", kw_only=True)
+    by_size: bool = eqx.field(static=True, default=False, kw_only=True)
 
     # These have no annotations, so that a subclass may make any of them a field or a property.
     syntactic = False
@@ -68,7 +72,8 @@ class AbstractWiring(Part):
         scheme, pieces = self.scheme, self.pieces
         sharing = "uniform" if self.applies_sharing else self.sharing
         for tokens, tree in reading.rows():
-            yield [shared_by(sharing, scheme(piece, tree)) for piece in pieces(tokens)]
+            own = [shared_by(sharing, scheme(piece, tree)) for piece in pieces(tokens)]
+            yield list(map(split_scheme, own)) if self.by_size else own
 
     def layout(self, reading: Reading) -> Layout:
         """All rows' schemes as arrays. A wiring may do this faster, without building the schemes."""
@@ -83,7 +88,13 @@ class AbstractWiring(Part):
 
         Any other key leaves the box untrained.
         """
-        return stand_in(self.sharing, keys, key)
+        return (split_stand_in if self.by_size else stand_in)(self.sharing, keys, key)
+
+    def sized(self, by_size: bool) -> Self:
+        """The wiring with `by_size` set, whatever its constructor takes."""
+        wiring = copy.copy(self)
+        vars(wiring)["by_size"] = by_size
+        return wiring
 
     @property
     def family(self) -> str:

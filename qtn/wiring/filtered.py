@@ -48,7 +48,7 @@ class FilteredSyntax(AbstractWiring):
     def layout(self, reading: Reading) -> Layout:
         """The boxes of `scheme` in the same order, for all sentences at once."""
         lengths, trees, names = reading.tokens.lengths, reading.syntax or (), list(SEQUENCE_TABLES)
-        if lengths.max() < 3:  # there are no filters
+        if lengths.max() < 3 or self.by_size:  # there are no filters, or the keys need the schemes
             return super().layout(reading)
         children, heights = as_arrays([tree.merges for tree in trees], lengths)
         keys, sentence = merge_keys(self.sharing, heights, lengths - 1, trees), _owners(lengths - 1)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from qtn_circuits.scheme import SEQUENCE_TABLES, WORDS, BoxType, Kind, Scheme
 
@@ -70,6 +70,7 @@ class Layout(NamedTuple):
         uses: how often each of those occurs.
         circuits: how many each sentence has.
         n_outputs: the number of wires that a circuit leaves open.
+        variants: if the semantics makes several tensors of a row, which one each box takes, or else -1.
     """
 
     types: dict[str, BoxType]
@@ -79,6 +80,30 @@ class Layout(NamedTuple):
     circuits: Int[np.ndarray, " sentences"]
     n_outputs: int
     structure: Forest | Windows | Networks
+    variants: Int[np.ndarray, " boxes"] | None = None
+
+    def inner_boxes(self) -> Bool[np.ndarray, " boxes"]:
+        """Which boxes of its networks are no leaves."""
+        assert isinstance(self.structure, Networks)
+        return np.array([name not in self.leaves for name in self.types])[self.structure.tables]
+
+    def refined(
+        self, numbers: Int[np.ndarray, " uses"], marks: Int[np.ndarray, " uses"]
+    ) -> tuple["Layout", Int[np.ndarray, " boxes"]]:
+        """The layout with each box listed once for each mark that its uses have, and those marks.
+
+        `numbers` says which box each use is. A mark lies between -128 and 127.
+        """
+        found, new, uses = np.unique(256 * numbers + marks + 128, return_inverse=True, return_counts=True)
+        structure = self.structure
+        if isinstance(structure, Networks):
+            structure = structure._replace(places=structure.places.copy())
+            structure.places[self.inner_boxes()] = new
+        else:
+            assert isinstance(structure, Forest)
+            structure = structure._replace(boxes=new.astype(np.int32))
+        boxes = [self.boxes[number] for number in (found // 256).tolist()]
+        return self._replace(boxes=boxes, uses=uses, structure=structure), found % 256 - 128
 
 
 def offsets(counts: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:

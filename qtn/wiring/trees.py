@@ -17,6 +17,7 @@ from ..data.readers import Reading
 from ..data.vocabulary import Tokens
 from .base import AbstractWiring
 from .layout import Forest, Layout, Leaves, offsets, ranges, ranks
+from .splits import split_layout
 
 flatten = chain.from_iterable
 Merges = Sequence[tuple[int, int]]
@@ -69,15 +70,17 @@ class AbstractTreeWiring(AbstractWiring):
         n_leaves = lengths.astype(np.int32).repeat(counts)[:, None]
         children = np.where(children < n_leaves, ~children, children - n_leaves)
         keys, zeros = merge_keys(self.sharing, heights, counts, reading.syntax or ()), np.zeros_like(heights)
-        return Layout(
+        forest = Forest(counts, children, heights, keys.numbers, zeros, zeros, counts - 1)
+        layout = Layout(
             dict(SEQUENCE_TABLES),
             {WORDS: Leaves(reading.tokens, ranges(0, lengths))},
             [(MERGES, key) for key in keys.keys],
             np.bincount(keys.numbers, minlength=len(keys.keys)),
             np.ones_like(lengths),
             1,
-            Forest(counts, children, heights, keys.numbers, zeros, zeros, counts - 1),
+            forest,
         )
+        return split_layout(layout, forest) if self.by_size else layout
 
 
 def as_arrays(

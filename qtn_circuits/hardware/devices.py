@@ -8,6 +8,8 @@ MAX_SHOTS = 10_000  # of each circuit in a job
 MAX_CIRCUITS = 300  # in a job
 MAX_REGISTERS = 4000  # in a circuit for H2
 MAX_RETRIES = 1000  # in a shot, by default: enough for 22 tokens even if half of all checks fail
+FEW_PASS = 0.02  # a success probability under which almost all shots are said to fail
+REMEDY = "Train for the device, with --hardware, or use the discard effect."
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from . import formats, helios, nexus, tables
 from .devices import LOCAL_QUBITS, MAX_REGISTERS, MAX_RETRIES, Device, Noise, check_shots, weight
 from .estimate import Estimate, Result, Results, estimate, tally
 from .native import compile_steps
+from .observables import Observables
 from .retries import Expected, expected
 from .schedule import is_tree, narrow_order
 from .steps import Step, lower, place, registers, to_pytket, used_qubits
@@ -43,6 +44,8 @@ class Export:
     A circuit reads the class into the register `label`, most significant bit first. A shot counts if every
     register named `check...` reads zero and `label` holds the number of a class. On Helios, a shot may
     make a failed subtree again, up to `max_retries` times in all; `circuits` then hold one attempt.
+
+    With `observables`, each circuit measures one of them, and all outcomes of `label` count.
     """
 
     circuits: list[Circuit] = field(repr=False)
@@ -53,6 +56,7 @@ class Export:
     programs: tuple[Program, ...] = field(repr=False)
     sizes: list[Size] = field(repr=False)
     max_retries: int = 0
+    observables: Observables | None = field(default=None, repr=False)
 
     @property
     def _helios(self) -> bool:
@@ -79,7 +83,17 @@ class Export:
     @property
     def probabilities(self) -> Float[np.ndarray, " classes"]:
         """The model's exact class probabilities, which samples approach."""
-        return self.exact.mean(axis=0)
+        return self.exact.mean(axis=0) if self.observables is None else self.observables.values(self.exact)
+
+    @property
+    def values(self) -> Float[np.ndarray, " classes"]:
+        """The same array, by a better name for a model that predicts a number."""
+        return self.probabilities
+
+    @property
+    def gives_numbers(self) -> bool:
+        """Whether `values` are numbers in the labels' units, and not probabilities."""
+        return self.observables is not None and self.observables.link == "identity"
 
     @cached_property
     def _retried(self) -> list[tuple[Expected, float]]:
@@ -133,11 +147,11 @@ class Export:
 
     def estimate(self, results: Results, *, confidence: float = 0.95) -> Estimate:
         """Class probabilities with error bars, from one result per circuit, in order."""
-        return estimate(results, self.classes, len(self.circuits), confidence)
+        return estimate(results, self.classes, len(self.circuits), confidence, self.observables)
 
     def shares(self, results: Results) -> Float[np.ndarray, "circuits classes"]:
         """Each class's share of all the shots of each circuit, which is what `qtn.parameter_shift` needs."""
-        shots = tally(results, len(self.classes), len(self.circuits))
+        shots = tally(results, self.programs[0].n_classes, len(self.circuits))
         return shots[:, :-1] / shots.sum(axis=1, keepdims=True)
 
     def qasm(self) -> list[str]:
@@ -251,6 +265,7 @@ class Export:
             prices=prices,
             max_cost=max_cost,
             project=project,
+            observables=self.observables,
         )
 
 
@@ -263,13 +278,14 @@ def export_programs(
     feed_forward: bool = False,
     retry: bool = True,
     max_retries: int = MAX_RETRIES,
+    observables: Observables | None = None,
 ) -> Export:
     """One pytket circuit for each of an input's programs. No host is contacted.
 
     A `device` or `feed_forward` has the circuits compiled to native gates. On Helios, with `retry`, a
     postselected tree makes a failed subtree again within the shot, up to `max_retries` times in all.
     """
-    if (counts := {program.n_classes for program in programs}) != {len(classes)}:
+    if observables is None and (counts := {program.n_classes for program in programs}) != {len(classes)}:
         raise ValueError(
             f"Expected one or more programs of {len(classes)} classes, one per name; got {sorted(counts)}."
         )
@@ -307,6 +323,7 @@ def export_programs(
         programs=tuple(programs),
         sizes=[Size.of(new, None if compiled else old) for new, old in zip(placed, lowered, strict=True)],
         max_retries=int(max_retries) if retry else 0,
+        observables=observables,
     )
 
 

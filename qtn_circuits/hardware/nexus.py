@@ -13,6 +13,7 @@ from typing import Any
 from ..writing import replacing
 from .devices import MAX_CIRCUITS, MAX_SHOTS, Device, check_shots
 from .estimate import Estimate, estimate
+from .observables import Observables
 
 _PAUSES = 1, 2, 4, 8, 15, 30, 60  # seconds before each new try after a dropped connection
 _log = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def submit(
     prices: Sequence[float],
     max_cost: float,
     project: str,
+    observables: Observables | None,
 ) -> str:
     """Start one job, record it in a new file, and return its id.
 
@@ -68,6 +70,7 @@ def submit(
     # The record comes first: if Nexus takes the job and its answer is lost, the name still finds it.
     record = {"name": name, "device": device.name, "shots": int(shots), "circuits": len(programs)}
     record |= {"project": project, "classes": list(classes)}
+    record |= {} if observables is None else {"observables": observables.to_dict()}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
         json.dump(record, file, indent=2)
@@ -120,6 +123,7 @@ def fetch(
     try:
         record = json.loads(Path(path).read_bytes())
         name, classes, n_circuits = record["name"], record["classes"], record["circuits"]
+        observables = Observables.from_dict(record["observables"]) if "observables" in record else None
         is_checker = record["device"].endswith("SC")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is not a job file. Pass the file that `submit` wrote.") from error
@@ -161,7 +165,8 @@ def fetch(
                 f"Circuit {number} of job {name} has no result: {item.last_status.value} "
                 f"({item.last_message}). See the job in Nexus."
             )
-    return estimate([patiently(item.download_result) for item in items], classes, n_circuits, confidence)
+    results = [patiently(item.download_result) for item in items]
+    return estimate(results, classes, n_circuits, confidence, observables)
 
 
 def _patiently[T](call: Callable[[], T], qnexus: Any, deadline: float) -> T:

@@ -61,11 +61,11 @@ def simplify_pairs(steps: Sequence[Step]) -> list[Step]:
     return [
         step
         for run in runs
-        for step in _cheapest(run, [qubit for qubit in run.qubits if final[qubit] is run]) + run.measurements
+        for step in cheapest(run, [qubit for qubit in run.qubits if final[qubit] is run]) + run.measurements
     ]
 
 
-def _cheapest(run: Run, ending: list[int]) -> list[Step]:
+def cheapest(run: Run, ending: list[int]) -> list[Step]:
     """Gates for the run's unitary, or cheaper ones that serve as well since the `ending` qubits stop here."""
     if len(run.qubits) == 1:
         return run.gates
@@ -89,7 +89,7 @@ def _cheapest(run: Run, ending: list[int]) -> list[Step]:
         trimmed = _trim(unitary[np.ix_(rows, columns)], start=bool(run.fresh), end=bool(deciding))
         cheaper = [Step(OpType.SWAP, run.qubits)] * (source != sink)
         cheaper += _synthesise(trimmed, sorted(run.qubits, key=lambda qubit: qubit != sink))
-    return min(whole, cheaper, key=_cost)
+    return min(whole, cheaper, key=entanglers)
 
 
 def _preparation(state: Complex[np.ndarray, "4"]) -> Unitary:
@@ -117,7 +117,7 @@ def _synthesise(unitary: Unitary, qubits: Sequence[int]) -> list[Step]:
     return from_pytket(Unitary2qBox(unitary.astype(complex)).get_circuit(), qubits)
 
 
-def _cost(steps: Iterable[Step]) -> int:
+def entanglers(steps: Iterable[Step]) -> int:
     """The ZZPhase gates that synthesised steps need: one for each angle of a TK2 gate that is not zero."""
     angles = (angle for step in steps if step.kind == OpType.TK2 for angle in step.angles)
     return sum(abs(math.remainder(angle, 2)) > NO_ANGLE for angle in angles)

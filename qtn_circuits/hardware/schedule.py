@@ -17,6 +17,8 @@ def narrow_order(program: Program) -> list[Block]:
     """The program's blocks, in the narrowest order found. It is the narrowest of all for a tree."""
     graph = _Graph(program)
     nodes = range(len(program.blocks))
+    if graph.is_tree:
+        return [program.blocks[node] for node in graph.run(graph.neediest_first())]
     proposals = [graph.neediest_first(), nodes, [node for node in reversed(nodes) if not graph.inputs[node]]]
     if len(nodes) <= _CONE_SEARCH_LIMIT:
         proposals.append(graph.smallest_cone_first())
@@ -26,7 +28,7 @@ def narrow_order(program: Program) -> list[Block]:
 
 def is_tree(program: Program) -> bool:
     """Whether each block hands its qubits to one other at most, so that a failure spoils only a subtree."""
-    return all(len(outputs) <= 1 for outputs in _Graph(program).outputs)
+    return _Graph(program).is_tree
 
 
 class _Graph:
@@ -44,6 +46,7 @@ class _Graph:
             for earlier in self.inputs[node]:
                 self.outputs[earlier].append(node)
             last.update(dict.fromkeys(block.qubits, node))
+        self.is_tree = all(len(outputs) <= 1 for outputs in self.outputs)
 
     def width(self, order: list[int]) -> int:
         """The most qubits alive at once."""

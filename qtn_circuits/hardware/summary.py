@@ -13,12 +13,11 @@ from pytket.circuit import OpType
 from scipy.special import logsumexp
 
 from . import devices
-from .devices import MAX_SHOTS, check_shots
+from .devices import FEW_PASS, MAX_SHOTS, REMEDY, check_shots
 from .pairs import split_into_runs
 from .steps import Address, Step, used_qubits
 
 _MOST_SHOTS_COUNTED = 1e15  # Beyond this a float no longer holds a whole number safely.
-_REJECTED = "Postselection rejects shots: train for the device, with --hardware, or use the discard effect."
 
 
 class Size(NamedTuple):
@@ -89,6 +88,10 @@ class Summary:
     note: str | None
     retries: float | None = None
 
+    @property
+    def mostly_fails(self) -> bool:
+        return self.success_probability < FEW_PASS
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON data."""
         return asdict(self)
@@ -140,8 +143,11 @@ def summarise(
     needed = math.ceil(round(math.exp(log_needed), 6)) if log_needed < math.log(_MOST_SHOTS_COUNTED) else None
     note = None
     if needed is None or needed > MAX_SHOTS:
-        remedy = _REJECTED if postselect else "Accept a larger error, or run several jobs."
+        remedy = REMEDY if postselect else "Accept a larger error, or run several jobs."
         note = f"A job allows only {MAX_SHOTS:,} shots. {remedy}"
+    if log_success.min() < math.log(FEW_PASS):
+        counting = _from_log(log_success.min() + math.log(shots))
+        note = f"Almost all shots would fail: about {counting} of {shots:,} would count. {note or REMEDY}"
     return Summary(
         device=device,
         circuits=len(sizes),

@@ -44,3 +44,25 @@ def test_bad_requests_write_nothing(cli, here):
     assert "either" in cli.error(*command)
     assert "either" in cli.error(*command, "fine film", "--file", "inputs.txt")
     assert not (here / "out").exists()
+
+
+def test_helios_retries_the_shots_that_would_almost_all_fail(cli, here):
+    qtn.save(qtn.TTN(qtn.Dataset(["fine", "dull"], [0, 1]), key=jax.random.key(0)), "tree.safetensors")
+    (here / "long.txt").write_text("fine\n" + "fine dull " * 8)
+    command = "export", "tree.safetensors", "--file", "long.txt", "--device", "Helios-1", "--shots", 20
+    result = cli.run(*command, "--no-retry", "--emulate", "--noisy", "--out", "out", "--json")
+    assert "almost all shots of 1 of 2 inputs would fail" in result.stderr
+    assert [json.loads(line)["shots_kept"] for line in result.stdout.splitlines()] == [20, 0]
+    assert (here / "out/input-2/circuit-0.hugr").exists()
+    result = cli.run(*command)
+    assert "Retries" in result.stdout and not result.stderr
+    assert "--noisy needs --emulate" in cli.error(*command, "--noisy")
+
+
+def test_a_regression_model_exports_its_number(cli, here):
+    data = qtn.Dataset(["fine film", "dull film"], [4.5, 1.25])
+    model = qtn.TTN(data, head="regression", key=jax.random.key(0))
+    qtn.save(model, "stars.safetensors")
+    (record,) = cli.json("export", "stars.safetensors", "fine film", "--emulate", "--out", "out")
+    assert record["lower"] < record["values"] < record["upper"]
+    assert (here / "out/samples.png").exists()
