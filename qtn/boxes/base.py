@@ -70,6 +70,8 @@ class AbstractBoxes(Part):
     unknown: UnknownWords | None = eqx.field(static=True, default=None, kw_only=True)
     word_map: WordMap | None = eqx.field(default=None, kw_only=True)
 
+    free = False  # whether a row holds a matrix's entries, which train at other rates than angles do
+
     def __check_init__(self) -> None:
         whole(self.qubits, "qubits", 1)
         if self.start is not None:

@@ -24,6 +24,8 @@ class FreeBoxes(AbstractBoxes):
 
     ansatz: FreeAnsatz = eqx.field(static=True, default=Isometry())
 
+    free = True
+
     def form(self, table: str, ports: Ports, postselect: bool) -> FreeForm:
         return self.ansatz.form(ports, discards=not postselect)
 
@@ -48,7 +50,7 @@ class FreeBoxes(AbstractBoxes):
         return angles
 
     def suited_start(self, postselect: bool, for_head: str) -> str:
-        return for_head if postselect else "sum"
+        return "sum"
 
     @property
     def adds_vectors(self) -> bool:
@@ -81,6 +83,8 @@ def _merge(form: FreeForm, product: bool) -> Float[np.ndarray, "dropped kept lef
         matrix[0, k, k, 0] = 1
         if form.discards:
             matrix[k, 0, 0, k] = -1
+        elif form.isometric:  # the first row gets the others' length, so that no merge shrinks the sum
+            matrix[0, 0, k, k] = (dim - 1) ** -0.5
     return matrix
 
 

@@ -83,7 +83,7 @@ class Training:
             model.encode(val),
         )
         self._batch_size = min(whole(options.batch_size, "the batch size", 1), len(self._train))
-        recipe = default_recipe(model, self._train, self._batch_size)
+        recipe = default_recipe(model, self._train, self._batch_size, options.node_labels)
         recipe = self._recipe = device_recipe(model, recipe) if budget else recipe
         self._epochs = recipe.epochs if options.epochs is None else whole(options.epochs, "epochs", 0)
         self._patience = (

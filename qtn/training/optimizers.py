@@ -38,7 +38,7 @@ class Optimizer:
 
     def transformation(self, seed: int) -> Any:
         if self._choice == "adamw":
-            return AdamW(self._ratios, self._recipe.weight_decay)
+            return AdamW(self._ratios, self._recipe.weight_decay, self._recipe.epsilon)
         return spsa(1.0, seed=seed) if self._choice == "spsa" else self._choice
 
     def rate(self, given: float | None) -> float:

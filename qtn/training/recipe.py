@@ -39,15 +39,49 @@ class Recipe(NamedTuple):
     sharpness: float
     epochs: int
     patience: int
+    epsilon: float = 1e-8  # Adam's; a larger one keeps a rare word from moving as fast as a common one
 
 
 def has_few_words(model: Model) -> bool:
     return sum(len(table.keys) for table in model.tables if table.holds_words) <= _FEW_WORDS
 
 
-def default_recipe(model: Model, train: Encoded, batch_size: int) -> Recipe:
+def default_recipe(model: Model, train: Encoded, batch_size: int, node_labels: bool = False) -> Recipe:
     """Rates fall with length, as every token adds to the log-odds. Epochs are set by the steps needed."""
-    steps, span, pairs = math.ceil(len(train) / batch_size), train.span, model.head.sides > 1
+    steps = math.ceil(len(train) / batch_size)
+    recipe = _for_gates(model, train.span, steps)
+    if model.boxes.free:
+        n_labels = len(train) * (2 * train.span - 1 if node_labels else 1)
+        recipe = _for_free_boxes(model, recipe, train.span, steps, n_labels)
+    if model.boxes.word_map is None:
+        return recipe
+    if model.boxes.word_map.embedding is None:  # features, which have no unknown token to stand for them
+        return recipe._replace(dropout=0.0, map_ratio=1.0)
+    # A word's own row must often be missing, or the map of its vector has nothing left to learn.
+    return recipe._replace(dropout=0.5 if node_labels else 0.2, half_life=min(recipe.half_life, 10.0))
+
+
+def _for_free_boxes(model: Model, recipe: Recipe, span: float, steps: int, n_labels: float) -> Recipe:
+    """Boxes learn the faster the more labels there are. With few, a bag of words is hard to beat."""
+    few_words = has_few_words(model)
+    word_rate = 0.02 * min(1, 30 / span) ** 0.8
+    box_rate = float(np.clip(0.01 * math.sqrt(n_labels / 5000), 0.003, 0.07))
+    half_life = max(4, 1500 / steps) if few_words else max(3, 400 / steps)
+    return recipe._replace(
+        word_rate=word_rate,
+        box_ratio=box_rate / word_rate,
+        head_ratio=0.01 / word_rate,
+        map_ratio=0.1 * box_rate / word_rate,
+        epsilon=2e-4,
+        dropout=0.0 if few_words else 0.1,
+        half_life=half_life,
+        epochs=min(200, math.ceil(6 * half_life)),
+        patience=min(100, math.ceil(2 * half_life)),
+    )
+
+
+def _for_gates(model: Model, span: float, steps: int) -> Recipe:
+    pairs = model.head.sides > 1
     postselect, windows = model.semantics.postselect, model.wiring.window is not None
     if has_few_words(model):
         word_rate, box_ratio, most_steps, idle_steps = 0.03 * min(1, 64 / span), 1.0, 5000, 1000
@@ -99,6 +133,7 @@ class AdamW(NamedTuple):
 
     rates: tuple[float, ...]
     weight_decay: float
+    epsilon: float
 
     def init(self, params: Any) -> Any:
         return self._chain().init(params)
@@ -112,7 +147,8 @@ class AdamW(NamedTuple):
 
     def _chain(self) -> optax.GradientTransformation:
         clipping = optax.clip(_CLIP), optax.clip_by_global_norm(_NORM)
-        return optax.chain(*clipping, optax.scale_by_adam(), optax.add_decayed_weights(self.weight_decay))
+        adam = optax.scale_by_adam(eps=self.epsilon)
+        return optax.chain(*clipping, adam, optax.add_decayed_weights(self.weight_decay))
 
 
 def class_shares(model: Model, train: Dataset) -> np.ndarray | None:
