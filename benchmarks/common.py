@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import math
 import os
 import platform
 import time
@@ -10,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import jax
+import numpy as np
 
 import qtn
 from qtn.data import find_splits
@@ -64,6 +66,18 @@ def timed(function):
     """The function's result, and its seconds."""
     began = time.perf_counter()
     return function(), time.perf_counter() - began
+
+
+def timed_fit(model, train, epochs=4, batch_size=64):
+    """The planning and compiling ahead of the first step, and the median of the later epochs, in seconds."""
+    _, planning = timed(lambda: model.encode(train))
+    history = qtn.fit(
+        model, train, train[:1], key=jax.random.key(0), epochs=epochs, patience=epochs, batch_size=batch_size
+    ).history
+    first, *later = (row["seconds"] for row in history)
+    epoch = float(np.median(later))
+    step = 1e3 * epoch / math.ceil(len(train) / batch_size)
+    return {"plan_s": planning, "compile_s": first - epoch, "epoch_s": epoch, "step_ms": step}
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """Speed, host time included. Prints one JSON line for each row. Runs on whatever device JAX finds."""
 
-import math
 import resource
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import jax
 import numpy as np
 import optax
 import thesis
-from common import arguments, build, files, report, splits, timed
+from common import arguments, build, files, report, splits, timed, timed_fit
 
 import qtn
 from qtn_circuits import Ansatz14
@@ -22,18 +21,6 @@ BATCH = 64
 TREES = [(s, q, e) for s, q in (("rSTN", 1), ("rSTN", 2), ("uSTN", 3)) for e in ("postselect", "discard")]
 CTNS = [(n, 1, e) for n in (16, 64) for e in ("postselect", "discard")]
 CTNS += [(64, 2, "postselect"), (256, 1, "postselect")]
-
-
-def timed_fit(model, train, epochs=4, batch_size=BATCH):
-    """The planning and compiling ahead of the first step, and the median of the later epochs, in seconds."""
-    _, planning = timed(lambda: model.encode(train))
-    history = qtn.fit(
-        model, train, train[:1], key=jax.random.key(0), epochs=epochs, patience=epochs, batch_size=batch_size
-    ).history
-    first, *later = (row["seconds"] for row in history)
-    epoch = float(np.median(later))
-    step = 1e3 * epoch / math.ceil(len(train) / batch_size)
-    return {"plan_s": planning, "compile_s": first - epoch, "epoch_s": epoch, "step_ms": step}
 
 
 def timed_loop(model, loss, batches, epochs=4):

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-import cotengrust
 from opt_einsum import get_symbol
 
 Legs = Sequence[Hashable]
@@ -26,6 +25,8 @@ def find_path(
     >>> find_path(["ab", "bc", "c"], "a", 8, None)
     [[1, 2], [0, 3]]
     """
+    import cotengrust
+
     if len(tensors) < 3:
         return [[0, 1]] * (len(tensors) - 1)
     symbols: dict[Hashable, str] = {}

@@ -1,5 +1,6 @@
 """The reader of text circuits: from a text and a question to nouns, and to sentences that act on them."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ BLANK = "_"  # stands for a noun in a sentence's pattern
 
 _SENTENCE_END = re.compile(r"[.!?]+")
 _MOST_PARSED = 2000  # sentences; they show which words are nouns as well as all would
-_LEMMAS = Tokenizer(lower=True, lemmas=True)
 
 
 class Sentence(NamedTuple):
@@ -65,14 +65,14 @@ class StoryReader(AbstractReader):
         names = {word for word in seen if word[0].isupper() and word.lower() not in seen}
         names = {name for name in names if name in inside or name.lower() not in ENGLISH_STOP_WORDS}
         words = {word.lower() for word in seen.union(*(question for _, question in rows)) - names}
-        nouns = _common_nouns(told, names) if self.nouns is None else map(_LEMMAS.normalise, self.nouns)
+        nouns = _common_nouns(told, names) if self.nouns is None else map(_lemmas().normalise, self.nouns)
         return replace(self, nouns=tuple(sorted(nouns)), words=tuple(sorted(words)))
 
     def read(self, data: Dataset) -> Reading:
         nouns, words = set(self.nouns or ()), set(self.words)
 
         def noun(word: str) -> str | None:
-            if nouns and (lemma := _LEMMAS.normalise(word)) in nouns:
+            if nouns and (lemma := _lemmas().normalise(word)) in nouns:
                 return lemma
             return word if word[0].isupper() and word.lower() not in words else None
 
@@ -142,10 +142,15 @@ def _common_nouns(sentences: list[tuple[str, ...]], names: set[str]) -> set[str]
         if isinstance(tree, DependencyTree):
             for word, tag, relation in zip(tree.words, tree.tags, tree.relations, strict=True):
                 if word not in names:
-                    uses[lemma := _LEMMAS.normalise(word)].append(tag in ("NOUN", "PROPN"))
+                    uses[lemma := _lemmas().normalise(word)].append(tag in ("NOUN", "PROPN"))
                     arguments |= {lemma} if relation in ("nsubj", "nsubjpass", "dobj") else set()
     return {
         lemma
         for lemma, as_noun in uses.items()
         if 2 * sum(as_noun) > len(as_noun) and (lemma in arguments or len(as_noun) > 1)
     }
+
+
+@functools.cache
+def _lemmas() -> Tokenizer:
+    return Tokenizer(lower=True, lemmas=True)
