@@ -40,12 +40,13 @@ def sentences():
 
 def at_sizes(model, data, large, baseline=False):
     """A row for batches of 64 and of `large`, which shrinks on a CPU. The data repeats to fill 4 batches."""
+    batch = padded.padded_batch(model, data) if baseline else None
     for size in (64, large // 16 if jax.default_backend() == "cpu" else large):
         rows = data[np.arange(max(4 * size, 1024)) % len(data)]
         found = timed_fit(model, rows, 4, size)
         row = {"batch": size, **found, "examples_per_s": len(rows) / found["epoch_s"]}
         if baseline:
-            row["padded_ms"] = padded.step_ms(model, data, size)
+            row["padded_ms"] = padded.step_ms(model, batch, size)
             row["speedup"] = row["padded_ms"] / row["step_ms"]
         yield row
 

@@ -23,12 +23,13 @@ def padded_batch(model, data):
     reading, _ = encoding.laid_out(model.reader, model.wiring, model.semantics, data)
     schemes = [scheme for (scheme,) in model.wiring.schemes(reading)]
     width = max(len(scheme.boxes) for scheme in schemes) // 2 + 3  # with two spare wires for the padding
+    rows = {table.name: table.rows for table in model.tables}
     words = np.zeros((len(data), width), np.int32)
     merges = np.tile(np.int32([0, width - 2, width - 1]), (len(data), width - 3, 1))
     for row, scheme in enumerate(schemes):
         places, n_merges = {}, 0
         for box in scheme.boxes:
-            key = model.table(box.table).rows.get(box.key, 0)
+            key = rows[box.table].get(box.key, 0)
             if box.inputs:
                 merges[row, n_merges] = key, *map(places.get, box.inputs)
                 places[box.outputs[0]], n_merges = places[box.inputs[0]], n_merges + 1
@@ -52,9 +53,9 @@ def loss(model, words, merges, labels):
     return model.head.loss(model.head(states), labels).mean()
 
 
-def step_ms(model, data, size):
-    """Milliseconds for an AdamW step on `size` rows, which repeat those of `data`."""
-    batch = jax.device_put([x[np.arange(size) % len(data)] for x in padded_batch(model, data)])
+def step_ms(model, batch, size):
+    """Milliseconds for an AdamW step on `size` rows, which repeat those of a padded batch."""
+    batch = jax.device_put([x[np.arange(size) % len(x)] for x in batch])
     (arrays, fixed), optimizer = eqx.partition(model, eqx.is_inexact_array), optax.adamw(2e-3)
 
     @jax.jit
