@@ -89,8 +89,8 @@ class AbstractBoxes(Part):
         """The boxes with every open setting decided. `start` is the one that suits the other parts."""
         return replace(self, start=self.start or start)
 
-    def suited_start(self, postselect: bool, for_head: str) -> str:
-        """The start to take if none is set. `for_head` is the one that the head prefers."""
+    def suited_start(self, postselect: bool) -> str:
+        """The start to take if none is set."""
         return "product" if postselect else "sum"
 
     @property

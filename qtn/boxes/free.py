@@ -31,15 +31,8 @@ class FreeBoxes(AbstractBoxes):
 
     def start_angles(self, table: Table, keys: Sequence[str]) -> Float[np.ndarray, "keys angles"]:
         assert isinstance(table.form, FreeForm)
-        build: dict[Kind, Any] = {
-            Kind.STATE: _word,
-            Kind.MERGE: _merge,
-            Kind.UNITARY: _filter,
-            Kind.READOUT: _readout,
-        }
-        if self.start == "splitter":
-            build[Kind.READOUT] = functools.partial(_readout, passing=True)
-        entries = build[table.type.kind](table.form, self.start == "product").ravel()
+        build = {Kind.STATE: _word, Kind.MERGE: _merge, Kind.UNITARY: _filter, Kind.READOUT: _readout}
+        entries = build[table.type.kind](table.form, self.start).ravel()
         angles = np.tile(np.pad(entries, (0, table.form.n_angles - len(entries))), (len(keys), 1))
         if self.start == "splitter" and table.name == MERGES:
             dim, turns = 2**self.qubits, splitter.turns(keys)
@@ -49,12 +42,12 @@ class FreeBoxes(AbstractBoxes):
                 merges[:, k, 0, k, 0], merges[:, k, 0, 0, k] = np.sin(turns), -np.cos(turns)
         return angles
 
-    def suited_start(self, postselect: bool, for_head: str) -> str:
+    def suited_start(self, postselect: bool) -> str:
         return "sum"
 
     @property
     def adds_vectors(self) -> bool:
-        return self.start == "sum"
+        return self.start != "product"
 
     def step_size(self, table: Table) -> float:
         """A row of a matrix then moves as far at any width."""
@@ -65,16 +58,16 @@ class FreeBoxes(AbstractBoxes):
         return {"ansatz": type(self.ansatz).__name__.lower(), "complex": self.ansatz.complex}
 
 
-def _word(form: FreeForm, product: bool) -> Float[np.ndarray, " dim"]:
+def _word(form: FreeForm, start: str | None) -> Float[np.ndarray, " dim"]:
     """All ones or |0..0>. A word on several wires copies each basis state to all of them."""
     wires, dim = len(form.ports.legs), 2 ** form.ports.legs[0]
     state = np.zeros([dim] * wires)
-    state[(np.arange(dim if product else 1),) * wires] = 1
+    state[(np.arange(dim if start == "product" else 1),) * wires] = 1
     return state
 
 
-def _merge(form: FreeForm, product: bool) -> Float[np.ndarray, "dropped kept left right"]:
-    dim = 2 ** len(form.ports.kept)
+def _merge(form: FreeForm, start: str | None) -> Float[np.ndarray, "dropped kept left right"]:
+    dim, product = 2 ** len(form.ports.kept), start == "product"
     matrix = np.zeros((dim if form.discards else 1, dim, dim, dim))
     dropped, kept = np.indices(matrix.shape[:2])
     matrix[dropped, kept, dropped ^ kept if product else dropped, kept] = 1
@@ -83,21 +76,23 @@ def _merge(form: FreeForm, product: bool) -> Float[np.ndarray, "dropped kept lef
         matrix[0, k, k, 0] = 1
         if form.discards:
             matrix[k, 0, 0, k] = -1
-        elif form.isometric:  # the first row gets the others' length, so that no merge shrinks the sum
+        elif form.isometric and start == "sum":  # with rows of one length, no merge shrinks the sum
             matrix[0, 0, k, k] = (dim - 1) ** -0.5
     return matrix
 
 
-def _filter(form: FreeForm, product: bool) -> Float[np.ndarray, "outputs inputs"]:
+def _filter(form: FreeForm, start: str | None) -> Float[np.ndarray, "outputs inputs"]:
     return np.eye(form.shape[1])
 
 
-def _readout(form: FreeForm, product: bool, passing: bool = False) -> Float[np.ndarray, "outputs inputs"]:
+def _readout(form: FreeForm, start: str | None) -> Float[np.ndarray, "outputs inputs"]:
     """After products it reads the measured qubits as they are. All others turn |0> into an even spread.
 
-    With `passing`, the dropped qubits stay at |0>, where they pass postselection.
+    At the splitter start, the dropped qubits stay at |0>, where they pass postselection.
     """
     ports = form.ports
-    as_it_is = set(ports.kept) & set(ports.taken) if product else ports.dropped * passing
+    as_it_is = (
+        set(ports.kept) & set(ports.taken) if start == "product" else ports.dropped * (start == "splitter")
+    )
     gates = (np.eye(2) if qubit in as_it_is else _HADAMARD for qubit in range(ports.n_qubits))
     return functools.reduce(np.kron, gates)[np.ix_(ports.basis(form.outputs), ports.basis(ports.taken))]

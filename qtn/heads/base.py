@@ -17,10 +17,7 @@ from .tasks import AbstractTask, Classes
 class AbstractHead(Part):
     """Turns states into outputs. To write your own, define `__call__`, and `prepare` if it has arrays.
 
-    A subclass may also set these class attributes:
-
-        sides  2 if it compares the states of two texts, which then alternate in `states`
-        start  the start of free boxes that suits it, "product" or "sum"
+    A head that compares the states of two texts sets `sides = 2`. They then alternate in `states`.
 
     Attributes:
         task: what the outputs stand for: `Classes` (logits), `Numbers` or `LabelSets`.
@@ -29,7 +26,6 @@ class AbstractHead(Part):
     task: AbstractTask = eqx.field(default=Classes(), kw_only=True)
 
     sides = 1
-    start = "sum"
     trains_calibration = False  # whether `fit` trains the calibration with the other arrays
 
     @abc.abstractmethod

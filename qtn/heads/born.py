@@ -13,8 +13,6 @@ _CLASSES_OF_ONE_QUBIT = 3  # with a fresh qubit beside it, training separates th
 class Born(AbstractHead):
     """The root passes a classifier box and is measured. Each class is one outcome."""
 
-    start = "product"
-
     def __call__(self, states: States) -> Float[Array, "rows classes"]:
         return states.log_proba()
 

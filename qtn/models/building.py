@@ -67,7 +67,7 @@ def prepare(
     }
     encoding.check_size(wiring, semantics, boxes.qubits, sizes)
 
-    boxes = boxes.prepare(boxes.suited_start(semantics.postselect, head.start))
+    boxes = boxes.prepare(boxes.suited_start(semantics.postselect))
     new = [
         boxes.new_table(name, type_, semantics.postselect, head.task.size)
         for name, (type_, _) in tables.items()

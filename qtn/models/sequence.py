@@ -253,7 +253,9 @@ def _boxes(
     if isinstance(ansatz, str) and ansatz.lower() in FREE_ANSATZE:
         ansatz = FREE_ANSATZE[ansatz.lower()]()
     if isinstance(ansatz, FreeAnsatz):
-        return FreeBoxes(ansatz, qubits=qubits, start=start or ("sum" if train.second is not None else None))
+        return FreeBoxes(
+            ansatz, qubits=qubits, start=start or ("splitter" if train.second is not None else None)
+        )
     return GateBoxes(ansatz, qubits=qubits, start=start)
 
 

@@ -120,7 +120,14 @@ class Training:
         self._validation = (
             ShotValidation(modules[0], budget, self._val, options.metric, batch_mesh)
             if budget
-            else Validation(modules[0], self._objective, self._val, metric, batch_mesh)
+            else Validation(
+                modules[0],
+                self._objective,
+                self._val,
+                metric,
+                batch_mesh,
+                options.node_labels and options.calibrate,
+            )
         )
 
     def run(self, out: Path | None = None, resume: bool = False, progress: str | None = None) -> list[Result]:

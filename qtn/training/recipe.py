@@ -21,6 +21,7 @@ from .options import ClassWeight
 
 _CLIP, _NORM = 10.0, 0.3  # two opposed, saturated inputs can give huge gradients
 _FEW_WORDS = 64  # up to here, as for DNA, the words alone say little
+_WIDE = 5  # qubits, from which a free merge has more entries than most data sets have rows
 _SHARPNESS = 8.0  # for models whose probabilities stay near even
 _UNEVEN = 0.6  # from this share of the commonest class up, a constant answer could win on accuracy
 _VERY_UNEVEN = 0.8  # and from this share up, unweighted training would learn little else
@@ -66,7 +67,9 @@ def _for_free_boxes(model: Model, recipe: Recipe, span: float, steps: int, n_lab
     few_words = has_few_words(model)
     word_rate = 0.02 * min(1, 30 / span) ** 0.8
     box_rate = float(np.clip(0.01 * math.sqrt(n_labels / 5000), 0.003, 0.07))
-    half_life = max(4, 1500 / steps) if few_words else max(3, 400 / steps)
+    # On wide wires the words alone carry the classes, and they learn in few steps.
+    steps_needed = 1500 if few_words else 400 if model.boxes.qubits < _WIDE else 100
+    half_life = max(4 if few_words else 3, steps_needed / steps)
     return recipe._replace(
         word_rate=word_rate,
         box_ratio=box_rate / word_rate,

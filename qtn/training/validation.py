@@ -43,11 +43,20 @@ class Validation:
 
     Attributes:
         name: of the metric.
+        calibrates: whether every epoch is scored as it would be once calibrated. That matters where training
+            sees other class shares than validation does, as with labels on nodes.
     """
 
     def __init__(
-        self, module: Any, objective: Objective, val: Encoded, metric: Metric, mesh: Mesh | None
+        self,
+        module: Any,
+        objective: Objective,
+        val: Encoded,
+        metric: Metric,
+        mesh: Mesh | None,
+        calibrates: bool = False,
     ) -> None:
+        self.calibrates = calibrates
         model, self._objective, self._metric, self._n_rows = held(module), objective, metric, len(val)
         self.name = metric if isinstance(metric, str) else "metric"
         self._has_head = model is module and val.data.labels is not None
@@ -75,6 +84,8 @@ class Validation:
         losses: Sequence[Any] = outputs
         if self._has_head:
             outputs = self._read(team, _Outputs(self._objective), groups, len(members))
+            if self.calibrates:
+                members = list(map(self._calibrated, members, outputs))
         if self._needs_loss:
             losses = [
                 float(x.mean()) for x in self._read(team, _Losses(self._objective), groups, len(members))
@@ -87,9 +98,13 @@ class Validation:
         if not self._has_head:
             return module, score
         (outputs,) = self._read(team, _Outputs(self._objective), team.placed([arrays]), 1)
-        if np.isfinite(outputs).all():
-            module = with_task(module, module.head.task.calibrated(outputs, self._targets))
+        module = self._calibrated(module, outputs)
         return module, self._score(module, outputs, score.loss if self._needs_loss else None)
+
+    def _calibrated(self, model: Any, outputs: np.ndarray) -> Any:
+        if not np.isfinite(outputs).all():
+            return model
+        return with_task(model, model.head.task.calibrated(outputs, self._targets))
 
     def _read(
         self,
