@@ -3,8 +3,10 @@
 In "(a b) (c d)", the two lower merges make stage 0, with the ranks 0 and 1, and the root makes stage 1.
 """
 
+import math
 from collections.abc import Mapping
 
+import jax
 import numpy as np
 
 from qtn_circuits.scheme import MERGES
@@ -12,8 +14,19 @@ from qtn_circuits.scheme import MERGES
 from ...wiring.layout import Forest, Layout, ranks
 from ..engine import AbstractPlan, Arithmetic
 from ..ragged import Ragged, power_of_two
-from ..tuning import LEAST_LANES, LEAST_ROOM, LEAST_STAGES, SMALL_NODE, STEPS_PER_STAGE
+from ..tuning import (
+    CPU_STEP_WORK,
+    GPU_STEP_WORK,
+    LANE_WORK,
+    LEAST_LANES,
+    LEAST_ROOM,
+    LEAST_STAGES,
+    MIXED_WORK,
+    SMALL_NODE,
+    WRITTEN_OUT_LANES,
+)
 from .run import ForestArrays, ForestEngine
+from .sweep import StepShape
 
 
 class ForestPlan(AbstractPlan):
@@ -26,13 +39,19 @@ class ForestPlan(AbstractPlan):
         is_filter = np.array([table != MERGES for table, _ in layout.boxes], np.int32)
         keys = (box_rows * 3 + is_filter if is_filter.any() else box_rows)[forest.boxes] + forest.outputs
         stages = forest.heights - 1
-        if size > SMALL_NODE and len(layout.boxes) > 1:  # a step of large nodes has one tensor
-            cells = stages.astype(np.int64) * (keys.max(initial=0) + 1) + keys
-            stages = np.unique(cells, return_inverse=True)[1]
+        # A step with several tensors does the work of all of them, so costly ones get stages of their own.
+        n_tensors = keys.max(initial=0) + 1
+        cells = (
+            np.unique(stages.astype(np.int64) * n_tensors + keys, return_inverse=True)[1]
+            if n_tensors > 1
+            else stages
+        )
+        self._mixed = bool(cells.max(initial=0) > stages.max(initial=0) and n_tensors * size**3 <= MIXED_WORK)
+        stages = stages if self._mixed else cells
         self._n_stages = power_of_two(max(LEAST_STAGES, stages.max(initial=0) + 1))
         self._by_height = np.array_equal(stages, forest.heights - 1)
         within = ranks(counts, stages)
-        self._stage_size = len(stages) / max(1, int(np.count_nonzero(within == 0)))  # in one sentence
+        self._stage_chances = np.bincount(stages[within == 0]) / len(counts)  # that a sentence has each
 
         merges = np.stack([*forest.children.T, keys, forest.circuits, stages, within], 1, dtype=np.int32)
         self.arrays = ForestArrays(Ragged.of(counts, merges), Ragged.of(layout.circuits, forest.roots))
@@ -42,10 +61,25 @@ class ForestPlan(AbstractPlan):
 
     def engine(self, lanes: int, rooms: Mapping[str, int]) -> ForestEngine:
         room = max(LEAST_ROOM, rooms["merges"])
+        width, wire = self._width(lanes, room), self._arithmetic.wire
+        small = wire.parts * wire.dim <= SMALL_NODE
         return ForestEngine(
             self._arithmetic,
             room,
             n_stages=min(self._n_stages, room) if self._by_height else self._n_stages,
-            width=power_of_two(max(LEAST_LANES, lanes * self._stage_size / STEPS_PER_STAGE)),
+            shape=StepShape(width, self._mixed, small and (width <= WRITTEN_OUT_LANES or not _on_cpu())),
             circuit_room=rooms["circuits"] if self._averaged else None,
         )
+
+    def _width(self, lanes: int, room: int) -> int:
+        """The lanes of a step. Wider steps are fewer, but each stage leaves half of its last step idle."""
+        wire = self._arithmetic.wire
+        n_stages = max(1.0, float((1 - (1 - self._stage_chances) ** lanes).sum()))
+        lane_work = (wire.parts * wire.dim) ** 3 + LANE_WORK
+        step_lanes = LEAST_LANES + (CPU_STEP_WORK if _on_cpu() else GPU_STEP_WORK) / lane_work
+        best = math.sqrt(2 * room * step_lanes / n_stages)
+        return max(LEAST_LANES, power_of_two(min(best, room / 2) / math.sqrt(2)))
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"

@@ -17,7 +17,7 @@ from qtn_circuits.scheme import FILTERS, MERGES, WORDS
 
 from ..engine import AbstractEngine, Arithmetic, LeafStates, Nodes, Roots
 from ..ragged import Ragged, Slots, placed, schedule
-from .sweep import Steps, sweep
+from .sweep import Steps, StepShape, sweep
 
 
 class ForestArrays(NamedTuple):
@@ -30,7 +30,7 @@ class ForestEngine(AbstractEngine):
     arithmetic: Arithmetic
     room: int
     n_stages: int
-    width: int
+    shape: StepShape
     circuit_room: int | None  # None if each sentence has one circuit
 
     def __call__(
@@ -55,9 +55,9 @@ class ForestEngine(AbstractEngine):
 
         roots, circuits, _ = arrays.roots.gather(rows, self.circuit_room or len(rows))
         children = address(merges[:, :2], slots.lane[:, None])
-        table = placed(jnp.concatenate([children, merges[:, 2:3]], 1), places, self.room + self.width)
+        table = placed(jnp.concatenate([children, merges[:, 2:3]], 1), places, self.room + self.shape.width)
         steps = Steps(table.T, *self._steps(bounds))
-        nodes, log_factors = sweep(words, _tensors(boxes, words), steps, self.width, self.arithmetic)
+        nodes, log_factors = sweep(words, _tensors(boxes, words), steps, self.shape, self.arithmetic)
 
         def states(places: Array) -> Array:
             return take(nodes, places).T.reshape(parts, dim, -1)
@@ -75,10 +75,10 @@ class ForestEngine(AbstractEngine):
 
     def _steps(self, bounds: Int[Array, " stages+1"]) -> tuple[Int[Array, " steps+1"], Int[Array, ""]]:
         """Where each step starts, and how many there are."""
-        counts = -(-jnp.diff(bounds) // self.width)
-        steps = Slots.of(counts, self.n_stages + self.room // self.width + 1)
+        counts = -(-jnp.diff(bounds) // self.shape.width)
+        steps = Slots.of(counts, self.n_stages + self.room // self.shape.width + 1)
         return jnp.where(
-            steps.live, take(bounds, steps.lane) + steps.rank * self.width, bounds[-1]
+            steps.live, take(bounds, steps.lane) + steps.rank * self.shape.width, bounds[-1]
         ), counts.sum()
 
 
