@@ -20,11 +20,15 @@ from .models.building import extend as extend
 from .models.discocat import DisCoCat as DisCoCat
 from .models.export import export as export
 from .models.loading import from_dict as from_dict
+from .models.machine import BornMachine as BornMachine
+from .models.masked import masked_loss as masked_loss
 from .models.model import Model as Model
 from .models.networks import contract as contract
 from .models.networks import to_tensornetwork as to_tensornetwork
 from .models.noise import Noise as Noise
 from .models.pairs import Pairs as Pairs
+from .models.pretraining import start_from_machine as start_from_machine
+from .models.sampler import export_sampler as export_sampler
 from .models.saving import load as load
 from .models.saving import save as save
 from .models.sequence import CTN as CTN

@@ -167,6 +167,14 @@ def _token_table(name: str) -> tuple[Any, Float[np.ndarray, "tokens features"]]:
         raise ValueError(f"{name}: cannot read the token table {key}: {error}") from None
 
 
+def principal_components(
+    centred: Float[np.ndarray, "words features"], size: int
+) -> Float[np.ndarray, "features kept"]:
+    """The map to at most `size` leading components, scaled so that their mean variance is 1."""
+    components = np.linalg.svd(centred, full_matrices=False)[2][: min(size, len(centred) - 1)].T
+    return components / (centred @ components).std()
+
+
 @dataclass(frozen=True)
 class Embedding:
     """A source of vectors, centred on the training words and perhaps reduced to principal components.
@@ -198,8 +206,7 @@ class Embedding:
         if size is None:
             embedding = cls(source, frozen(mean), (), scale / float(np.sqrt(known.var(0).sum())), True)
         else:
-            components = np.linalg.svd(known - mean, full_matrices=False)[2][: min(size, len(known) - 1)].T
-            components /= ((known - mean) @ components).std()
+            components = principal_components(known - mean, size)
             embedding = cls(source, frozen(mean), frozen(components), scale, True)
         return embedding, embedding._reduced(vectors)
 

@@ -15,6 +15,7 @@ from .download import download
 from .draw import draw
 from .export import export
 from .forecast import forecast
+from .generate import fill, sample, score
 from .parse import parse
 from .predict import embed, evaluate, predict
 from .sweep import sweep
@@ -32,7 +33,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, train, sweep, evaluate, predict, embed, forecast, export, parse, draw, download):
+_COMMANDS = demo, train, sweep, evaluate, predict, embed, sample, fill, score
+for command in (*_COMMANDS, forecast, export, parse, draw, download):
     app.command()(short_messages()(command))
 app.add_typer(analyse, name="analyse")
 

@@ -20,22 +20,10 @@ if TYPE_CHECKING:
 
     from qtn_parse import AbstractParser
 
+_OF_TOKENS = ("tokens", "kmer", "lower", "lemmas", "embeddings")
 _OF_NEW_MODEL = (
     *("model", "qubits", "layers", "ansatz", "effect", "activation", "start", "head", "window", "comparison"),
-    *(
-        "lexicon",
-        "parser",
-        "parser_model",
-        "rewrite",
-        "share_words",
-        "noun",
-        "tokens",
-        "kmer",
-        "lower",
-        "lemmas",
-        "min_count",
-        "embeddings",
-    ),
+    *("lexicon", "parser", "parser_model", "rewrite", "share_words", "noun", "min_count", *_OF_TOKENS),
 )
 
 
@@ -54,8 +42,13 @@ class Experiment:
         ),
     ] = None
     start_from: Annotated[
-        Path | None, option("Go on from this saved model, on new data.", "DIR", "--from")
+        Path | None, option("Go on from this saved model, or from a Born machine's words.", "DIR", "--from")
     ] = None
+    generative: Annotated[
+        bool, flag("--generative", "Train a Born machine on the wiring of --model: uPTN by default.")
+    ] = False
+    masked: Annotated[bool, flag("--masked", "Train the Born machine on masked tokens.")] = False
+    ignore_labels: Annotated[bool, flag("--ignore-labels", "Train the Born machine without classes.")] = False
     val: Annotated[Path | None, option("Validation data; by default a tenth of DATA.", "FILE")] = None
     test: Annotated[Path | None, option("Test data, scored once at the end.", "FILE")] = None
     qubits: Annotated[
@@ -150,7 +143,17 @@ class Experiment:
 
     @property
     def species(self) -> str:
-        return self.model or "uTTN"
+        return self.model or ("uPTN" if self.generative else "uTTN")
+
+    @functools.cached_property
+    def earlier(self) -> "qtn.Model | None":
+        """The model of --from."""
+        return None if self.start_from is None else qtn.load(self.start_from)
+
+    @property
+    def _machine(self) -> "qtn.BornMachine | None":
+        """The Born machine from whose words a new model starts."""
+        return self.earlier if isinstance(self.earlier, qtn.BornMachine) and not self.generative else None
 
     def check(self) -> None:
         from qtn_circuits.checks import one_of
@@ -164,13 +167,19 @@ class Experiment:
             raise ValueError(
                 f"Training for a device takes the splitter start; leave out --start {self.start}."
             )
-        if self.start_from is not None:
+        if (self.masked or self.ignore_labels) and not self.generative:
+            raise ValueError("--masked and --ignore-labels need --generative.")
+        if self.earlier is not None:
+            if self.generative and not self.earlier.head.generative:
+                raise ValueError(f"--generative goes on from a Born machine, and not {self.earlier.name}.")
+            settled = _OF_TOKENS if self._machine else _OF_NEW_MODEL
             for field in dataclasses.fields(self):
-                if field.name in _OF_NEW_MODEL and getattr(self, field.name) != field.default:
+                if field.name in settled and getattr(self, field.name) != field.default:
                     raise ValueError(
                         f"--{field.name.replace('_', '-')} does not go with --from, whose model has its own."
                     )
-            return
+            if not self._machine:
+                return
         cls, _ = model_class(self.species)
         discocat = cls is qtn.DisCoCat
         story = cls is qtn.TextCircuit
@@ -191,6 +200,8 @@ class Experiment:
             "--tokens": self.tokens not in (None, "word") and syntactic,
             "--kmer": self.kmer is not None and syntactic,
         }
+        if self.generative and (self.unknown or self.node_labels):
+            raise ValueError("--unknown and --node-labels do not apply to a Born machine.")
         for name, misfit in misfits.items():
             if misfit:
                 raise ValueError(f"{name} does not apply to {self.species}.")
@@ -207,13 +218,14 @@ class Experiment:
 
         layout = Layout(*(getattr(self, name) for name in Layout._fields))
         paths = find_splits(self.data) | {name: x for name in ("val", "test") if (x := getattr(self, name))}
-        splits = read = {name: layout.read(path, labelled=True) for name, path in paths.items()}
+        labelled = False if self.ignore_labels else None if self.generative else True
+        splits = read = {name: layout.read(path, labelled=labelled) for name, path in paths.items()}
         # The default parser, spaCy, parses every text.
         if self.skip_unparsed and (
             self.start_from or self._chosen_parser or not default_parser(read["train"], discocat)
         ):
-            if self.start_from:
-                reader = qtn.load(self.start_from).reader
+            if self.earlier and not self._machine:
+                reader = self.earlier.reader
             elif discocat:
                 reader = DiagramReader(parser=self._chosen_parser, rewrites=tuple(self.rewrite or ()))
             else:
@@ -223,17 +235,25 @@ class Experiment:
 
     def with_validation(self, splits: dict[str, "qtn.Dataset"]) -> dict[str, "qtn.Dataset"]:
         """The splits, with a share of the training rows held out if there is no validation data."""
+        import jax
+
+        from ..data.generative import split_keeping_tokens
         from ..training.fit import VAL_SHARE
 
         if "val" in splits:
             return splits
-        return splits | dict(zip(("train", "val"), splits["train"].split(VAL_SHARE, self.seed), strict=True))
+        rows = splits["train"]
+        if self.generative and (reader := self.build(rows, jax.random.key(0)).reader).closed:
+            train, val = split_keeping_tokens(rows, VAL_SHARE, self.seed, reader)
+        else:
+            train, val = rows.split(VAL_SHARE, self.seed)
+        return splits | {"train": train, "val": val}
 
     def build(self, train: "qtn.Dataset", key: "PRNGKeyArray") -> "qtn.Model":
         from qtn_parse import Tokenizer
 
-        if self.start_from is not None:
-            return qtn.extend(qtn.load(self.start_from), train, key=key)
+        if self.earlier and not self._machine:
+            return qtn.extend(self.earlier, train, key=key)
         qubits = self.qubits and read_qubits(self.qubits)
         if self.species.lower() == "textcircuit":
             chosen: dict[str, Any] = {name: getattr(self, name) for name in ("ansatz", "layers", "head")}
@@ -241,7 +261,9 @@ class Experiment:
                 train, self.species, qubits=qubits, nouns=self.noun or None, key=key, **chosen
             )
         unit: Any = self.tokens or ("kmer" if self.kmer else train.tokenizer().unit)
+        tokenizer = Tokenizer(unit, self.kmer or Tokenizer.k, lower=self.lower, lemmas=self.lemmas)
         same = (
+            "generative",
             "ansatz",
             "layers",
             "window",
@@ -258,12 +280,14 @@ class Experiment:
             qubits=qubits,
             effect=None if is_discocat(self.species) else self.effect,
             rewrites=self.rewrite or None,
-            tokenizer=Tokenizer(unit, self.kmer or Tokenizer.k, lower=self.lower, lemmas=self.lemmas),
+            tokenizer=self._machine.reader.tokenizer if self._machine else tokenizer,
             parser=self._chosen_parser,
             embeddings=None if self.unknown else self.embeddings,
             key=key,
             **{name: getattr(self, name) for name in same},
         )
+        if self._machine:
+            return qtn.start_from_machine(model, self._machine)
         # The thesis's strategies for unseen words go with vectors that only move the start.
         return (
             qtn.start_from_embeddings(model, self.embeddings) if self.unknown and self.embeddings else model
@@ -285,7 +309,8 @@ class Experiment:
         )
         renamed = {"optimizer": self.optimizer.lower(), "learning_rate": self.lr, "progress": True}
         frozen = {"trainable": functools.partial(_all_but, self.freeze)} if self.freeze else {}
-        return {name: getattr(self, name) for name in same} | renamed | frozen
+        masked = {"loss": qtn.masked_loss} if self.masked else {}
+        return {name: getattr(self, name) for name in same} | renamed | frozen | masked
 
     def folder(self) -> dict[str, Any]:
         """The arguments of `fit` and `sweep` that concern their folder."""

@@ -10,6 +10,7 @@ from qtn_circuits.hardware.devices import MAX_RETRIES, REMEDY, Device
 from qtn_circuits.writing import keep_earlier
 
 from . import options
+from .generate import load_machine
 from .inputs import Layout, takes_layout
 from .options import argument, flag, option
 from .terminal import note, show, show_fields, show_json
@@ -25,6 +26,8 @@ def export(
     saved: options.Saved,
     text: Annotated[str | None, argument("TEXT", "The input, unless there is --file.")] = None,
     file: Annotated[Path | None, option("Export each row of this data file.", "PATH")] = None,
+    length: Annotated[int | None, option("For a Born machine: a sampler of this many tokens.", "N")] = None,
+    label: options.Label = None,
     out: Annotated[Path | None, option("A folder for the circuits and their summary.", "DIR")] = None,
     device: Annotated[
         str | None, option("Compile for this machine, such as H2-1 or Helios-1.", "NAME")
@@ -46,7 +49,7 @@ def export(
     from qtn_circuits.hardware import plot_samples
     from qtn_circuits.hardware.estimate import NoShotCounts
 
-    if emulate and out is None:
+    if emulate and out is None and length is None:
         raise ValueError("--emulate needs --out, a folder for its plot.")
     if noisy and not (emulate and device):
         raise ValueError("--noisy needs --emulate, and a --device whose error rates it takes.")
@@ -54,6 +57,16 @@ def export(
         Device.named(device)
     if out:
         keep_earlier(_earlier_files(out), overwrite, f"{out} already holds an export")
+    if length is not None or label is not None:
+        if length is None or text is not None or file or feed_forward:
+            raise ValueError("A sampler needs --length, and takes no text, --file or --feed-forward.")
+        sampler = qtn.export_sampler(load_machine(saved), length, label=label, reuse=reuse, device=device)
+        texts = sampler.emulate(shots, seed, noisy=noisy) if emulate else None
+        if out:
+            _clear(out)
+            sampler.write(out, shots=shots)
+            note(f"Saved in {out}")
+        return _describe_sampler(sampler.summarise(shots)._asdict(), texts, as_json)
     data, model = layout.read_inputs(file, () if text is None else [text]), qtn.load(saved)
     model.encode(data)
 
@@ -70,8 +83,7 @@ def export(
                 if row == len(data) - 1 and not estimates:
                     raise
     if out:
-        for path in _earlier_files(out):
-            path.unlink()
+        _clear(out)
         for number, exported in enumerate(exports, 1):
             exported.write(out / f"input-{number:0{len(str(len(data)))}}" if file else out, shots=shots)
         if emulate:
@@ -93,10 +105,25 @@ def export(
 
 
 def _earlier_files(folder: Path) -> list[Path]:
-    from qtn_circuits.hardware.export import FILES
+    from qtn_circuits.hardware.circuits import FILES
 
     patterns = _PLOT, *FILES, *(f"input-[0-9]*/{name}" for name in FILES)
     return [path for pattern in patterns for path in folder.glob(pattern)]
+
+
+def _clear(folder: Path) -> None:
+    for path in _earlier_files(folder):
+        path.unlink()
+
+
+def _describe_sampler(summary: dict[str, Any], texts: list[str] | None, as_json: bool) -> None:
+    if as_json:
+        return show_json(summary | ({} if texts is None else {"texts": texts}))
+    estimated = " (an estimate before compilation)" * summary.pop("credits_estimated")
+    summary["credits"] = f"{summary['credits']:,.1f} HQC{estimated}"
+    show_fields({name.replace("_", " ").capitalize(): value for name, value in summary.items()})
+    for text in texts or ():
+        show(text)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,7 @@ AsJson = Annotated[bool, flag("--json", "Print JSON.")]
 Overwrite = Annotated[bool, flag("--overwrite", "Replace what an earlier run wrote to --out.")]
 Seed = Annotated[int, option("Seeds all that is random.", "N", min=0, max=2**31 - 1)]
 Retry = Annotated[bool, option("On Helios, make a failed subtree again within the shot.")]
+Label = Annotated[str | None, option("Take this class of a Born machine as given.", "CLASS")]
 
 TextColumn = Annotated[
     str | None, option("The column of texts, by name or position; for pairs, two with a comma.", "NAME")

@@ -38,7 +38,7 @@ def evaluate(
         figure_format(plot)
         keep_earlier([plot], overwrite)
     model = qtn.load(saved)
-    data = kept = layout.read(file, labelled=True)
+    data = kept = layout.read(file, labelled=model.head.task.needs_labels)
     if skip_unparsed:
         if not model.wiring.syntactic:
             raise ValueError(f"--skip-unparsed does not apply to {model.name}.")

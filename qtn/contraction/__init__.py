@@ -7,6 +7,7 @@ plan's arrays stay on the device, and `run` schedules each batch there from noth
     convolution  layers of filters and merges
     network      any scheme, with its schedule as data
     general      any one network, compiled whole
+    totals       a forest, with the sum over all texts of each length, for Born machines
 
 Every tensor is real, with a leading axis of `parts`: two for complex amplitudes, and otherwise one. The batch
 axis comes last, where it vectorises.

@@ -29,6 +29,7 @@ class Store(NamedTuple):
     targets: AnyArray | None = None
     node_targets: Ragged | None = None  # each node's class, or -1
     seed: UInt32[AnyArray, ""] | None = None  # in training, decides which words are hidden
+    penalty: Float[AnyArray, ""] | None = None  # in training, the weight of a Born machine's slack
 
 
 class BatchShape(NamedTuple):

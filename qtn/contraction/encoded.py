@@ -27,6 +27,7 @@ from .forest.plan import ForestPlan
 from .leaves import LeafPlan, LeafShape
 from .network.plan import NetworkPlan
 from .ragged import Load, Ragged, padded, power_of_two
+from .totals import TotalsPlan
 
 _PLANS: dict[type, Any] = {Forest: ForestPlan, Windows: ConvolutionPlan, Networks: NetworkPlan}
 
@@ -48,6 +49,8 @@ class Pass(NamedTuple):
     mesh: Mesh | None = None
     classes: Hashable = None  # that the targets number
     exact_length: bool = False  # whether `batch.tokens` is exactly as long as the longest sentence
+    penalty: float | None = None  # the weight of a Born machine's slack in its loss
+    chances: np.ndarray | None = None  # of each row to be drawn, in place of a shuffle
 
 
 class Encoded:
@@ -58,6 +61,7 @@ class Encoded:
     Attributes:
         data: the rows that it was made from.
         signature: says which models read as its maker did.
+        lengths: the number of tokens in each row.
         span: the mean number of tokens that one circuit reads.
         known_words: how many words of each row the model knows.
     """
@@ -97,11 +101,14 @@ class Encoded:
         plan: AbstractPlan = _PLANS[type(layout.structure)](
             layout, layout.structure, box_rows, arithmetic, averaged
         )
+        if arithmetic.totals:
+            plan = TotalsPlan(plan, layout, box_rows)
 
         # New rows come in a power of two, so that inputs with different numbers of them share a program.
         unseen = {name: np.resize(x, (power_of_two(len(x)), x.shape[1])) for name, x in lookup.unseen.items()}
         self._plan = plan
         self._store = Store(plan.arrays, {name: x.arrays for name, x in self._leaves.items()}, unseen)
+        self.lengths = self._by_row(reading.tokens.lengths)
         self.known_words = self._by_row(sum(leaves.known for leaves in self._leaves.values()))
         self.multiply_adds, self.numbers = self._by_row(plan.multiply_adds), self._by_row(plan.numbers)
         self._divisible = Load(self._by_row(plan.divisible()).clip(max=2.0**52))
@@ -149,6 +156,9 @@ class Encoded:
         height = math.ceil(len(rows) / math.ceil(len(rows) / most))
         seed = None if extras.seed is None else np.array(extras.seed, np.uint32)
         store = self._store._replace(targets=extras.targets, node_targets=extras.node_targets, seed=seed)
+        store = store._replace(
+            penalty=None if extras.penalty is None else np.array(extras.penalty, np.float32)
+        )
         if not self._streams:
             own = sharding.replicated(store[3:], extras.mesh)
             store = Store(*self._resident(extras.mesh)[:3], *own)

@@ -7,19 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
-from ..heads import Wire
+from ..heads.states import Totals, Wire
 from .ragged import Slots
 
 
 class Arithmetic(NamedTuple):
     """What the semantics ask of an engine.
 
-    If `rescaled`, states shrink or grow as they merge, and are scaled back as the contraction goes.
+    If `rescaled`, states shrink or grow as they merge, and are scaled back as the contraction goes. With
+    `totals`, each root comes with the sum over all texts of its length.
     """
 
     wire: Wire
     rescaled: bool
     activation: Callable[[Array], Array] | None
+    totals: bool = False
 
 
 class LeafStates(NamedTuple):
@@ -44,6 +46,7 @@ class Roots(NamedTuple):
     log_factor: Float[Array, " circuits"]
     owners: Int[Array, " circuits"] | None = None  # each circuit's lane, or -1; None if they correspond
     nodes: Nodes | None = None  # where each wire has a state of its own
+    totals: Totals | None = None
 
 
 class AbstractEngine(abc.ABC):

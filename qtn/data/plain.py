@@ -24,7 +24,7 @@ def read_plain(text: str, request: Request) -> Table:
     head = head_lines(text)
     if request.text != WHOLE_LINE and head:
         delimiter = request.delimiter or _delimiter(head, request)
-        if _TREE.fullmatch(head[0].strip()):
+        if _TREE.fullmatch(head[0].strip()) and len(head[0].split()) > 1:  # "(())" is a string
             return read_trees(text, request)
         if delimiter and not _most([_FASTTEXT.search(line) for line in head]):
             return read_delimited(text, dataclasses.replace(request, delimiter=delimiter))

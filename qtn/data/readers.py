@@ -61,6 +61,9 @@ class AbstractReader(Part):
 
     min_count: int = eqx.field(static=True, default=1, kw_only=True)
 
+    # This has no annotation, so that a subclass may make it a field.
+    closed = False  # whether the model has no unknown token, and so refuses tokens that training never saw
+
     def __check_init__(self) -> None:
         whole(self.min_count, "min_count", 1)
 

@@ -3,6 +3,7 @@
 from .base import AbstractHead
 from .born import Born
 from .comparison import Comparison
+from .likelihood import Likelihood, Texts
 from .linear import Linear, MultiLabel, Observables, Regression
 from .metrics import Evaluation
 from .states import States, Wire
@@ -25,11 +26,13 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "LabelSets",
+    "Likelihood",
     "Linear",
     "MultiLabel",
     "Numbers",
     "Observables",
     "Regression",
     "States",
+    "Texts",
     "Wire",
 ]

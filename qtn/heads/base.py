@@ -27,6 +27,7 @@ class AbstractHead(Part):
 
     sides = 1
     trains_calibration = False  # whether `fit` trains the calibration with the other arrays
+    generative = False  # whether it gives the probability of the text itself, and so needs `states.totals`
 
     @abc.abstractmethod
     def __call__(self, states: States) -> Float[Array, "rows outputs"]:
@@ -47,6 +48,11 @@ class AbstractHead(Part):
     def choose_qubits(self, wanted: int | None) -> int:
         """The width of a wire: the one that the user asked for if it serves, or else the default."""
         return wanted or max(2, label_width(self.task.size + 1))
+
+    @property
+    def untrained(self) -> bool | None:
+        """Whether no training has taken place, if the head can tell."""
+        return None
 
     @property
     def measured_classes(self) -> int | None:

@@ -34,6 +34,19 @@ class Wire(NamedTuple):
         return (2 if self.real and not self.mixed else 4) ** self.qubits
 
 
+class Totals(NamedTuple):
+    """For each row, the sum of |root><root| over all texts of its length, scaled up by a factor.
+
+    A merge's *slack* is the log of its gain summed over all directions of its left input, over its gain on
+    the inputs that occur. Weights that hardly any text uses add to it. `slack` is the mean over the merges.
+    """
+
+    values: Complex[Array, "rows dim dim"]
+    log_factor: Float[Array, " rows"]
+    lengths: Int[Array, " rows"]
+    slack: Float[Array, " rows"]
+
+
 class States(NamedTuple):
     """The open wires of a batch's circuits. Each method gives one result for each row.
 
@@ -44,6 +57,7 @@ class States(NamedTuple):
         owners: each circuit's row, or -1 for filler. It is None if each row has one circuit.
         readout: the tensor of the classifier box, if the model has one.
         n_classes: how many of the measured outcomes name a class, or 0 for all.
+        totals: what a generative head normalises by.
     """
 
     values: Float[Array, "parts dim circuits"]
@@ -53,6 +67,7 @@ class States(NamedTuple):
     owners: Int[Array, " circuits"] | None = None
     readout: Float[Array, "parts outcomes dim"] | None = None
     n_classes: int = 0
+    totals: Totals | None = None
 
     def normalised(self) -> Complex[Array, "rows dim"] | Complex[Array, "rows dim dim"]:
         """State vectors of unit norm. On mixed wires, or over several circuits, density matrices."""

@@ -43,9 +43,18 @@ class AbstractTask(Part):
         """The number of outputs for each row."""
         return len(self.classes)
 
+    @property
+    def needs_labels(self) -> bool:
+        """Whether the loss needs labelled rows."""
+        return True
+
     @abc.abstractmethod
     def prepare(self, train: Dataset) -> Self:
         """The task with what it learns from training labels. Classes that it has keep their places."""
+
+    def observe(self, train: Dataset, lengths: Int[np.ndarray, " sentences"]) -> Self:
+        """The prepared task with what it learns from the training texts' numbers of tokens."""
+        return self
 
     @abc.abstractmethod
     def targets(self, data: Dataset) -> np.ndarray:

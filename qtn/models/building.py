@@ -81,7 +81,7 @@ def prepare(
     boxes = boxes.jittered(start_noise(span_of(reading, wiring.window)), rng)
     boxes = replace(boxes, word_map=_word_map(boxes, wiring, reading, embeddings, rng))
     head = head.prepare(Wire(boxes.qubits * layout.n_outputs, semantics.mixed, boxes.real), rng)
-    return Parts(reader, wiring, boxes, semantics, head)
+    return Parts(reader, wiring, boxes, semantics, _observed(head, train, reading))
 
 
 def compose(
@@ -134,7 +134,7 @@ def extend[M: Model](model: M, data: Data, *, key: PRNGKeyArray) -> M:
                 np.concatenate([old, lookup.unseen.get(name, empty)])[rows], noise * table.holds_words
             )
             boxes = boxes.with_rows(table, (*table.keys, *new), np.concatenate([old, added]))
-    return model.with_parts(boxes=boxes, head=head if grown else model.head)
+    return model.with_parts(boxes=boxes, head=_observed(head if grown else model.head, data, reading))
 
 
 def with_splitter_start[M: Model](model: M, train: Data, *, key: PRNGKeyArray) -> M:
@@ -178,6 +178,8 @@ def without_words_of[M: Model](model: M, held_out: Dataset, train: Dataset) -> M
 
 def is_untrained(model: Model) -> bool:
     """Whether `fit` has not calibrated the model, and every word still lies within the noise of its start."""
+    if model.head.untrained is not None:
+        return model.head.untrained
     boxes, embedding = model.boxes, getattr(model.boxes.unknown, "embedding", None)
     limit = _NOISE_LIMIT * start_noise(1) + (4 * _NOISE_LIMIT * embedding.scale if embedding else 0)
     return model.head.task.calibration is None and all(
@@ -188,13 +190,18 @@ def is_untrained(model: Model) -> bool:
     )
 
 
+def _observed(head: AbstractHead, train: Dataset, reading: Reading) -> AbstractHead:
+    return eqx.tree_at(lambda head: head.task, head, head.task.observe(train, reading.tokens.lengths))
+
+
 def _tables(parts: Parts, layout: Layout) -> dict[str, tuple[BoxType, list[str]]]:
     """The type and the keys of each table that a layout trains, commonest first."""
     reader, wiring, *_, head = parts
     types = {**wiring.tables, **dict(sorted(layout.types.items()))}
     tables = {name: (type_, list[str]()) for name, type_ in types.items() if type_.kind != Kind.COPY}
     for name, leaves in layout.leaves.items():
-        tables[name][1].extend(dict.fromkeys(_leaf_keys(leaves.tokens, wiring, reader.min_count)))
+        keys = dict.fromkeys(_leaf_keys(leaves.tokens, wiring, reader.min_count))
+        tables[name][1].extend(key for key in keys if not (reader.closed and key == UNKNOWN))
     for i in np.argsort(-layout.uses, kind="stable").tolist():
         if (name := layout.boxes[i][0]) in tables:
             tables[name][1].append(layout.boxes[i][1])

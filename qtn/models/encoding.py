@@ -8,7 +8,7 @@ import numpy as np
 from jax.sharding import Mesh
 
 from qtn_circuits import AbstractSemantics, Scheme
-from qtn_circuits.scheme import BoxType
+from qtn_circuits.scheme import WORDS, BoxType
 
 from ..boxes.lookup import Lookup
 from ..contraction import memory
@@ -20,6 +20,7 @@ from ..data import Dataset, as_dataset
 from ..data.labels import match_classes
 from ..data.parsing import all_sentences
 from ..data.readers import AbstractReader, Reading
+from ..data.vocabulary import Tokens
 from ..heads import Wire
 from ..wiring import AbstractWiring
 from ..wiring.layout import Forest, Layout, Windows, layout_of
@@ -93,6 +94,8 @@ def encode(model: "Model", data: Data, *, checked: bool = True) -> Encoded:
             if isinstance(layout.structure, Windows):  # whose engine has one box for a whole layer
                 layout = layout_of(model.wiring.schemes(reading))
             layout = with_places(layout)
+        if model.reader.closed:
+            _expect_known(model, rows, reading.tokens)
         for name in layout.types.keys() - model.angles.keys():
             check_size(model.wiring, model.semantics, model.boxes.qubits, {name: (layout.types[name], 1)})
         return Encoded(
@@ -117,7 +120,8 @@ def lookup(model: "Model") -> Lookup:
 def arithmetic(model: "Model") -> Arithmetic:
     boxes, semantics = model.boxes, model.semantics
     keeps_trace = not semantics.postselect and all(table.form.unitary for table in boxes.tables)
-    return Arithmetic(Wire(boxes.qubits, semantics.mixed, boxes.real), not keeps_trace, semantics.activation)
+    wire = Wire(boxes.qubits, semantics.mixed, boxes.real)
+    return Arithmetic(wire, not keeps_trace, semantics.activation, model.head.generative)
 
 
 def signature(model: "Model") -> Hashable:
@@ -143,7 +147,7 @@ def labelled_pass(
     if not 0 <= dropout < 1:
         raise ValueError(f"Expected the dropout to be from 0 up to below 1; got {dropout}.")
     targets = nodes = None
-    if data.labels is not None:
+    if data.labels is not None or not task.needs_labels:
         targets = data.derived(("targets", type(task), task.classes), lambda: padded(task.targets(data)))
     if node_labels:
         nodes = data.derived(("node targets", task.classes), lambda: _node_targets(model, data))
@@ -156,9 +160,9 @@ def epoch(
     """One pass: in order, or with a generator as in training."""
     if rng is None:
         return encoded.stacks(np.arange(len(encoded)), batch_size, extras)
-    return encoded.stacks(
-        rng.permutation(len(encoded)), batch_size, extras._replace(seed=int(rng.integers(2**32)))
-    )
+    n = len(encoded)
+    order = rng.permutation(n) if extras.chances is None else rng.choice(n, n, p=extras.chances)
+    return encoded.stacks(order, batch_size, extras._replace(seed=int(rng.integers(2**32))))
 
 
 def check_size(
@@ -191,6 +195,16 @@ def with_sides(model: "Model", data: Dataset) -> Dataset:
     if data.second is None and model.head.sides == 2:
         raise ValueError(f"{source} has single texts; this model reads pairs (text1, text2).")
     return data
+
+
+def _expect_known(model: "Model", data: Dataset, tokens: Tokens) -> None:
+    known = model.table(WORDS).rows
+    for number in [i for i, key in enumerate(tokens.keys) if key not in known][:1]:
+        row = int(np.searchsorted(tokens.lengths.cumsum(), np.argmax(tokens.numbers == number), "right"))
+        raise ValueError(
+            f"{data.where(row)}: unknown token {tokens.keys[number]!r:.60}; the training data never has it. "
+            "For a model that reads such tokens as one unknown token, set min_count (--min-count) to 2."
+        )
 
 
 def _node_targets(model: "Model", data: Dataset) -> Ragged:

@@ -31,6 +31,11 @@ def expect_measurement(model: "Model") -> None:
 
 def expect_circuit(model: "Model") -> None:
     """Refuse a model that is classical."""
+    if model.head.generative:
+        raise ValueError(
+            "A Born machine's circuit draws texts, and reads none. Train it without a device, and make that "
+            "circuit with qtn.export_sampler (qtn export --length)."
+        )
     if model.semantics.activation is not None:
         raise ValueError(
             "The model is no quantum circuit: its activation is not linear. Train it without --activation."

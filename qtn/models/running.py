@@ -33,6 +33,8 @@ class Contracted(NamedTuple):
     rows: Int[Array, " lanes"]
     states: States
     nodes: Nodes | None
+    leaves: dict[str, LeafStates]
+    boxes: dict[str, Float[Array, "parts *legs rows"]]
 
 
 Read = Callable[["Model", Contracted], Any]  # gives arrays with one row for each lane
@@ -76,7 +78,9 @@ def states_of(model: "Model", roots: Roots, n_rows: int) -> States:
     wire = wire._replace(qubits=(roots.values.shape[1].bit_length() - 1) // (1 + wire.mixed))
     readout = tensors(model, table, model.angles[table.name])[..., 0] if table else None
     n_classes = model.head.measured_classes or 0
-    return States(roots.values, roots.log_factor, wire, n_rows, roots.owners, readout, n_classes)
+    return States(
+        roots.values, roots.log_factor, wire, n_rows, roots.owners, readout, n_classes, roots.totals
+    )
 
 
 def _contract(model: "Model", batch: Batch, rows: Int[Array, " lanes"], inputs: Array | None) -> Contracted:
@@ -100,8 +104,10 @@ def _contract(model: "Model", batch: Batch, rows: Int[Array, " lanes"], inputs: 
             leaves[name] = LeafStates(tensors(model, table, angles), index, slots)
         else:
             boxes[name] = tensors(model, table, angles)
+    if model.head.generative:
+        boxes[WORDS] = tensors(model, model.table(WORDS), model.angles[WORDS])
     roots = shape.engine(store.plan, sentences, leaves, boxes)
-    return Contracted(batch, rows, states_of(model, roots, len(sentences)), roots.nodes)
+    return Contracted(batch, rows, states_of(model, roots, len(sentences)), roots.nodes, leaves, boxes)
 
 
 def _check(model: "Model", batch: Batch, inputs: Array | None) -> None:
@@ -169,7 +175,9 @@ class _Losses:
         store, head = part.batch.store, model.head
         if store.node_targets is None:
             targets = take(jnp.asarray(store.targets), jnp.maximum(part.rows, 0))
-            return head.task.weigh(head.loss(self.sharpness * outputs(model, part), targets), targets)
+            each = head.task.weigh(head.loss(self.sharpness * outputs(model, part), targets), targets)
+            totals = part.states.totals
+            return each if totals is None or store.penalty is None else each + store.penalty * totals.slack
         assert part.nodes is not None
         lane, rank, live, _ = part.nodes.slots
         starts = store.node_targets.spans(part.rows)[0]
@@ -186,7 +194,11 @@ class _Losses:
 def mean_loss(model: "Model", batch: Batch, inputs: Array | None, sharpness: float) -> Float[Array, ""]:
     if isinstance(batch, Batch) and batch.store.targets is None:
         raise ValueError("The batch has no labels; make it from a labelled data set.")
-    each = per_row(model, batch, _Losses(sharpness), inputs)
+    return mean_over_rows(model, batch, _Losses(sharpness), inputs)
+
+
+def mean_over_rows(model: "Model", batch: Batch, read: Read, inputs: Array | None) -> Float[Array, ""]:
+    each = per_row(model, batch, read, inputs)
     return jnp.where(batch.mask, each, 0).sum() / jnp.maximum(batch.mask.sum(), 1)
 
 

@@ -12,6 +12,7 @@ from qtn_circuits.part import PARTS
 from ..wiring.sharing import PREFIXES
 from .discocat import DisCoCat
 from .encoding import Data, dataset_of
+from .machine import BornMachine
 from .model import Model
 from .pairs import Pairs
 from .sequence import SequenceModel
@@ -38,19 +39,27 @@ def model_class(name: str) -> tuple[Any, dict[str, str]]:
 
 def build_model(
     train: Data,
-    model: str = "uTTN",
+    model: str | None = None,
     *,
     ansatz: Ansatz | str | None = None,
     layers: int | None = None,
     comparison: str | None = None,
+    generative: bool = False,
     key: PRNGKeyArray,
     **settings: Any,
 ) -> Model:
     """An untrained model by its name, such as "rSTN"; for sentence pairs, as `Pairs`.
 
     `layers` is the depth of a named ansatz. Other settings go to the model's class, and None is the default.
+    With `generative` it is the Born machine on that model's wiring. The default is uTTN, or then uPTN.
     """
-    train, (cls, implied) = dataset_of(train), model_class(model)
+    train, (cls, implied) = dataset_of(train), model_class(model or ("uPTN" if generative else "uTTN"))
+    if generative:
+        settings |= {"ansatz": ansatz, "layers": layers, "comparison": comparison}
+        given = {name: x for name, x in settings.items() if x is not None}
+        if misfits := given.keys() - {"qubits", "tokenizer", "min_count"}:
+            raise ValueError(f"A Born machine has no setting {min(misfits)!r}.")
+        return BornMachine(train, key=key, wiring=cls.default_wiring(implied.get("sharing"), {}), **given)
     if layers is not None:
         if not isinstance(ansatz, str | None) or (ansatz or "").lower() in FREE_ANSATZE:
             raise ValueError(f"`layers` goes with the name of an ansatz of gates, and not with {ansatz}.")

@@ -16,6 +16,7 @@ from qtn_circuits.writing import PathLike
 
 from ..boxes import seeds
 from ..contraction import sharding
+from ..data.generative import split_keeping_tokens
 from ..models.building import extend, without_words_of
 from ..models.encoding import Data, dataset_of
 from ..models.model import Model
@@ -122,11 +123,15 @@ def held_out(train: Data, key: PRNGKeyArray) -> tuple[Data, Data]:
 def split[T](module: T, data: Data, key: PRNGKeyArray) -> tuple[T, Data, Data]:
     """Hold out validation data.
 
-    Words that then have no training row leave an untrained model's vocabulary.
+    Words that then have no training row leave an untrained model's vocabulary. If the model has no unknown
+    token, their rows go back to training instead.
     """
     train, val = held_out(data, key)
     if isinstance(module, Model) and train is not val:  # a module around a model may rely on its rows
-        module = without_words_of(module, dataset_of(val), dataset_of(train))
+        if module.reader.closed:
+            train, val = split_keeping_tokens(dataset_of(data), VAL_SHARE, seeds.seed(key), module.reader)
+        else:
+            module = without_words_of(module, dataset_of(val), dataset_of(train))
     return module, train, val
 
 

@@ -24,6 +24,7 @@ from ..contraction import sharding
 from ..heads.calibration import Calibration
 from ..models import encoding, plain
 from ..models.model import Model
+from .generative import generative_pass, generative_recipe
 from .hardware import Budget, ShotValidation, device_recipe
 from .holders import held, holding, with_task
 from .optimizers import Optimizer
@@ -84,6 +85,8 @@ class Training:
         )
         self._batch_size = min(whole(options.batch_size, "the batch size", 1), len(self._train))
         recipe = default_recipe(model, self._train, self._batch_size, options.node_labels)
+        if model.head.generative:
+            recipe = generative_recipe(model, self._train, self._batch_size)
         recipe = self._recipe = device_recipe(model, recipe) if budget else recipe
         self._epochs = recipe.epochs if options.epochs is None else whole(options.epochs, "epochs", 0)
         self._patience = (
@@ -229,7 +232,8 @@ class Training:
         groups = team.placed([m.learner._replace(loss=np.zeros_like(m.learner.loss)) for m in members])
         rng = np.random.default_rng([self._seed, epoch])
         decay = np.array(0.5 ** ((epoch - 1) / self._recipe.half_life), members[0].learner.rate.dtype)
-        for stack in encoding.epoch(self._train, self._batch_size, self._pass, rng):
+        extras = generative_pass(self._pass, self._train, epoch, self._recipe)
+        for stack in encoding.epoch(self._train, self._batch_size, extras, rng):
             groups = team.apply(self._steps, groups, stack, decay)
         learners = team.unpack(groups, len(members))
         seconds, arrays = time.perf_counter() - began, [learner.arrays for learner in learners]
@@ -249,7 +253,8 @@ class Training:
             }
             record |= {} if score.accuracy is None else {"val_accuracy": score.accuracy}
             member.history.append(record | {f"val_{self._validation.name}": score.value, "seconds": seconds})
-            if self._validation.rank(score) > self._validation.rank(member.score):
+            improved = self._validation.rank(score) > self._validation.rank(member.score)
+            if improved or epoch <= self._recipe.settling:
                 member.best, member.score, member.best_epoch = own, score, epoch
 
     def _should_stop(self, member: Member) -> bool:

@@ -41,6 +41,8 @@ class Recipe(NamedTuple):
     epochs: int
     patience: int
     epsilon: float = 1e-8  # Adam's; a larger one keeps a rare word from moving as fast as a common one
+    settling: int = 0  # up to this epoch the latest model counts as the best
+    warm_up: int = 0  # epochs in which a Born machine sees all lengths equally often
 
 
 def has_few_words(model: Model) -> bool:

@@ -59,7 +59,7 @@ class Validation:
         self.calibrates = calibrates
         model, self._objective, self._metric, self._n_rows = held(module), objective, metric, len(val)
         self.name = metric if isinstance(metric, str) else "metric"
-        self._has_head = model is module and val.data.labels is not None
+        self._has_head = model is module and (val.data.labels is not None or not model.head.task.needs_labels)
         self._targets = model.head.task.targets(val.data) if self._has_head else np.zeros(0)
         self._needs_loss = objective.loss is not None or not self._has_head
         if not self._has_head and metric != "loss":

@@ -4,4 +4,5 @@ from .export import Export as Export
 from .export import export_programs as export_programs
 from .nexus import fetch as fetch
 from .plot import plot_samples as plot_samples
+from .sampler import Sampler as Sampler
 from .summary import Summary as Summary

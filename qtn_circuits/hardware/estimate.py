@@ -86,7 +86,7 @@ def estimate(
         )
 
     tail = (1 - confidence) / 2
-    helios = [shot for result in results if _from_helios(result) for shot in result.collated_shots()]
+    helios = [shot for result in results if from_helios(result) for shot in result.collated_shots()]
     return Estimate(
         tuple(classes),
         *(_frequencies(counts, tail) if observables is None else _expectations(counts, tail, observables)),
@@ -131,12 +131,12 @@ def tally(results: Results, n_classes: int, n_circuits: int) -> Int[np.ndarray, 
     return np.array([_tally(result, n_classes) for result in results])
 
 
-def _from_helios(result: object) -> bool:
+def from_helios(result: object) -> bool:
     return hasattr(result, "collated_shots")
 
 
 def _listed(results: Any) -> list[Any]:
-    return list(results) if isinstance(results, Iterable) and not _from_helios(results) else [results]
+    return list(results) if isinstance(results, Iterable) and not from_helios(results) else [results]
 
 
 def _tally(result: Any, n_classes: int) -> Int[np.ndarray, " classes+1"]:
@@ -154,7 +154,7 @@ def _tally(result: Any, n_classes: int) -> Int[np.ndarray, " classes+1"]:
 
 def _readings(result: Any) -> list[tuple[Sequence[int], bool, int]]:
     """The label's bits, whether a check failed, and how many shots read so."""
-    if _from_helios(result):  # a shot that the cost cap cut short reports no label
+    if from_helios(result):  # a shot that the cost cap cut short reports no label
         shots = (shot.as_dict() for shot in result)
         return [(shot[LABEL], shot["failed"], 1) for shot in shots if LABEL in shot]
     label = sorted(bit for bit in result.c_bits if bit.reg_name == LABEL)

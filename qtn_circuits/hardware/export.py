@@ -1,6 +1,5 @@
 """From programs to circuits that are ready for a device."""
 
-import json
 import math
 import os
 from collections.abc import Sequence
@@ -8,37 +7,32 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
-from pytket.circuit import Circuit, OpType
+from pytket.circuit import OpType
 
 from ..outcomes import Outcomes, outcomes
 from ..program import Program
-from ..writing import keep_earlier
-from . import formats, helios, nexus, tables
-from .devices import LOCAL_QUBITS, MAX_REGISTERS, MAX_RETRIES, Device, Noise, check_shots, weight
-from .estimate import Estimate, Result, Results, estimate, tally
+from . import nexus, tables
+from .circuits import SHOTS, AbstractCircuits, check_fits
+from .devices import MAX_RETRIES, Device, Noise, check_shots, weight
+from .estimate import Estimate, Results, estimate, tally
 from .native import compile_steps
 from .observables import Observables
 from .retries import Expected, expected
 from .schedule import is_tree, narrow_order
-from .steps import Step, lower, place, registers, to_pytket, used_qubits
+from .steps import Step, lower, place, to_pytket
 from .summary import Size, Summary, summarise
 
-if TYPE_CHECKING:
-    from hugr.package import Package
-
-_SHOTS = 300
 _MOST_RETRIES = 100_000  # The price of a shot takes time and memory in proportion.
 _WEIGHTS = {OpType.PhasedX: weight(1, 0, 0), OpType.ZZPhase: weight(0, 1, 0)}
 _WEIGHTS |= dict.fromkeys((OpType.Reset, OpType.Measure), weight(0, 0, 1))
-FILES = ("summary.json", *(f"circuit-[0-9]*.{suffix}" for suffix in ("qasm", "json", "py", "hugr")))
 
 
-@dataclass(frozen=True, eq=False)
-class Export:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Export(AbstractCircuits):
     """One input's circuits. Its class probabilities are the mean of theirs.
 
     A circuit reads the class into the register `label`, most significant bit first. A shot counts if every
@@ -48,19 +42,9 @@ class Export:
     With `observables`, each circuit measures one of them, and all outcomes of `label` count.
     """
 
-    circuits: list[Circuit] = field(repr=False)
-    steps: list[list[Step]] = field(repr=False)
     classes: tuple[str, ...]
-    device: str | None
-    compiled: bool
     programs: tuple[Program, ...] = field(repr=False)
-    sizes: list[Size] = field(repr=False)
-    max_retries: int = 0
     observables: Observables | None = field(default=None, repr=False)
-
-    @property
-    def _helios(self) -> bool:
-        return self.device is not None and Device.named(self.device).helios
 
     @cached_property
     def _outcomes(self) -> Outcomes:
@@ -119,7 +103,7 @@ class Export:
         """Size, price and success probability, at the defaults of `summarise`."""
         return self.summarise()
 
-    def summarise(self, shots: int = _SHOTS, error: float = 0.03) -> Summary:
+    def summarise(self, shots: int = SHOTS, error: float = 0.03) -> Summary:
         """The summary with the price of these shots, and the shots needed for this standard error."""
         program, n = self.programs[0], len(self.programs)
         if program.postselect or program.n_classes < 2 ** len(program.label):
@@ -154,93 +138,20 @@ class Export:
         shots = tally(results, self.programs[0].n_classes, len(self.circuits))
         return shots[:, :-1] / shots.sum(axis=1, keepdims=True)
 
-    def qasm(self) -> list[str]:
-        """Each circuit as OpenQASM 2 in Quantinuum's dialect."""
-        return [formats.to_qasm(steps) for steps in self.steps]
-
-    def to_json(self) -> list[str]:
-        """Each circuit as pytket JSON."""
-        return [formats.to_json(steps) for steps in self.steps]
-
-    def guppy(self) -> list[str]:
-        """Each circuit as the source of a Guppy program for Helios, with its retries."""
-        if not self._helios:
-            raise ValueError(f'Export for a device such as "Helios-1" to get Guppy; got {self.device!r}.')
-        return [helios.to_guppy(steps, self.max_retries) for steps in self.steps]
-
-    def hugr(self) -> list["Package"]:
-        """Each Guppy program compiled to HUGR, which Nexus and Selene take."""
-        return [helios.to_hugr(source) for source in self.guppy()]
-
-    def write(
-        self, folder: str | os.PathLike[str], *, shots: int = _SHOTS, overwrite: bool = False
-    ) -> list[Path]:
-        """Write each circuit as `circuit-N.qasm` and `circuit-N.json`, and `summary.json`; return the paths.
-
-        For Helios the circuits are `circuit-N.py` in Guppy, and `circuit-N.hugr`.
-        `overwrite` replaces an earlier export in the folder, all of its circuits included.
-        """
-        folder = Path(folder)
-        earlier = [path for pattern in FILES for path in folder.glob(pattern)]
-        keep_earlier(earlier, overwrite, advice="Replace it with overwrite=True")
-        digits = len(str(len(self.circuits) - 1))
-        forms: dict[str, Sequence[str | bytes]] = (
-            {"py": self.guppy(), "hugr": [package.to_bytes() for package in self.hugr()]}
-            if self._helios
-            else {"qasm": self.qasm(), "json": self.to_json()}
-        )
-        files = {
-            folder / f"circuit-{number:0{digits}}.{suffix}": content
-            for suffix, contents in forms.items()
-            for number, content in enumerate(contents)
-        }
-        files[folder / "summary.json"] = json.dumps(
-            {"classes": self.classes} | self.summarise(shots).to_dict(), indent=2
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in earlier:
-            path.unlink()
-        for path, content in files.items():
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(files)
-
     def emulate(
-        self, shots: int = _SHOTS, seed: int = 0, *, noisy: bool | Noise = False, confidence: float = 0.95
+        self, shots: int = SHOTS, seed: int = 0, *, noisy: bool | Noise = False, confidence: float = 0.95
     ) -> Estimate:
         """Class probabilities with error bars, from the local emulator."""
         return self.estimate(self.sample(shots, seed, noisy=noisy), confidence=confidence)
 
-    def sample(self, shots: int = _SHOTS, seed: int = 0, *, noisy: bool | Noise = False) -> Sequence[Result]:
-        """Run each circuit on the local emulator, Selene, for results in the form that the device gives.
+    def _native(self) -> list[list[Step]]:
+        return [
+            compile_steps(lower(x, narrow_order(x)), reuse=True, feed_forward=False, level_2=False)
+            for x in self.programs
+        ]
 
-        `noisy` is True for the device's published error rates, or a `Noise` with your own.
-        """
-        check_shots(shots)
-        if not isinstance(noisy, Noise):
-            if noisy and self.device is None:
-                raise ValueError('A noisy run needs error rates. Export for a device such as "H2-1".')
-            noisy = Noise.of(self.device) if noisy and self.device else Noise()
-        if (qubits := max(size.qubits for size in self.sizes)) > LOCAL_QUBITS:
-            raise ValueError(
-                f"The emulator takes up to {LOCAL_QUBITS} qubits; got {qubits}. "
-                "Export with qubit reuse, or use a shorter input."
-            )
-        helios.require_guppy()
-        from . import emulator
-
-        if self._helios:
-            return emulator.sample_programs(self.steps, shots, seed, noisy, self.max_retries)
-        native = (
-            self.steps
-            if self.compiled
-            else [
-                compile_steps(
-                    lower(program, narrow_order(program)), reuse=True, feed_forward=False, level_2=False
-                )
-                for program in self.programs
-            ]
-        )
-        return emulator.sample_circuits(native, shots, seed, noisy)
+    def _record(self, shots: int) -> dict[str, Any]:
+        return {"classes": self.classes} | self.summarise(shots).to_dict()
 
     def submit(
         self, path: str | os.PathLike[str], *, shots: int, max_cost: float, project: str = "qtn"
@@ -308,7 +219,7 @@ def export_programs(
     placed = [place(steps, reuse=reuse) for steps in lowered]
     if target is not None:
         for steps in placed:
-            _check_fits(steps, target, reuse=reuse)
+            check_fits(steps, target, reuse=reuse)
     if compiled := device is not None or feed_forward:
         placed = [
             compile_steps(steps, reuse=reuse, feed_forward=feed_forward, level_2=not on_helios)
@@ -325,12 +236,3 @@ def export_programs(
         max_retries=int(max_retries) if retry else 0,
         observables=observables,
     )
-
-
-def _check_fits(steps: Sequence[Step], device: Device, *, reuse: bool) -> None:
-    device.check_width(len(used_qubits(steps)), reuse=reuse)
-    if not device.helios and (count := len(registers(steps))) > MAX_REGISTERS:
-        raise ValueError(
-            f"The circuit needs {count} classical registers; {device.name} has {MAX_REGISTERS}. "
-            "Use a shorter input, or the discard effect."
-        )

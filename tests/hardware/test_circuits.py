@@ -121,7 +121,7 @@ def test_a_wide_circuit_is_refused_before_compiling(monkeypatch):
 
 
 def test_too_many_registers_are_refused(monkeypatch):
-    monkeypatch.setattr("qtn_circuits.hardware.export.MAX_REGISTERS", 2)
+    monkeypatch.setattr("qtn_circuits.hardware.circuits.MAX_REGISTERS", 2)
     with pytest.raises(ValueError, match="needs 3 classical registers; H2-1 has 2"):
         export(programs.path(40, postselect=True), device="H2-1")
 
