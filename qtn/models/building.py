@@ -1,5 +1,6 @@
 """From parts that hold only settings to parts that are ready to train, and on to more words and classes."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -101,14 +102,18 @@ def compose(
     return Model(*prepare(Parts(reader, wiring, boxes, semantics, head), train, key))
 
 
-def extend[M: Model](model: M, data: Data, *, key: PRNGKeyArray) -> M:
+def extend[M: Model](model: M, data: Data, *, key: PRNGKeyArray, node_labels: bool = False) -> M:
     """The model with rows for the words, boxes and classes of `data` that it lacks. Its angles stay.
 
     A new word starts where the model read it until now, such as at the unknown token. New classes come after
-    the old ones. If they need more measured qubits, the classifier box starts again.
+    the old ones. If they need more measured qubits, the classifier box starts again. With
+    `node_labels`, the labels of the trees' inner nodes are classes too.
     """
     data, rng = encoding.dataset_of(data), generator(key)
     head = model.head if data.labels is None else with_labels(model.head, data)
+    if node_labels and data.node_labels:
+        labels = [x for x in dict.fromkeys(itertools.chain(*data.node_labels)) if x is not None]
+        head = with_labels(head, Dataset(list(map(str, labels)), labels))
     reading, layout = encoding.laid_out(model.reader, model.wiring, model.semantics, data)
     grown = model.classes and head.task.size > len(model.classes)
     boxes, lookup = model.boxes, encoding.lookup(model)

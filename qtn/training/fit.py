@@ -150,7 +150,9 @@ def for_training(
     if Budget.of(modules[0], options):
         keys = (jax.random.fold_in(key, i) for i in range(len(modules)))
         modules = [for_device(x, train, own) for x, own in zip(modules, keys, strict=True)]
-    return [extend(x, train, key=key) if held(x) is x else x for x in modules], options
+    return [
+        extend(x, train, key=key, node_labels=options.node_labels) if held(x) is x else x for x in modules
+    ], options
 
 
 def _warn_if_no_better_than_chance(result: Result, val: Data) -> None:

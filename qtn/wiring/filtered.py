@@ -53,7 +53,8 @@ class FilteredSyntax(AbstractWiring):
         children, heights = as_arrays([tree.merges for tree in trees], lengths)
         keys, sentence = merge_keys(self.sharing, heights, lengths - 1, trees), _owners(lengths - 1)
         order = np.lexsort((heights, sentence))
-        inputs = _inputs(*_first_tokens(children, lengths)[order].T, lengths)
+        left, right = _first_tokens(children, lengths)[order].T
+        inputs = _inputs(left, right, lengths)
         merge, step = np.nonzero(inputs.min(2) >= 0)
         inputs, is_filter = inputs[merge, step], step < 2
 
