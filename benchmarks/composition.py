@@ -3,6 +3,7 @@
 Every model has its default training. To try out a change, pass `--score val`, which leaves test data unread.
 """
 
+import re
 import time
 
 import jax
@@ -15,6 +16,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import qtn
 from qtn_parse import Tokenizer
+
+WORDS = re.compile(r"\w+|[^\w\s]").findall
 
 
 def runs(args, data, species, score, seeds=5, fit=lambda model: {}, **settings):
@@ -45,10 +48,10 @@ def scores(*names):
     return score
 
 
-def logistic(args, data, metric=metrics.accuracy_score, analyzer="word", class_weight=None):
+def logistic(args, data, metric=metrics.accuracy_score, analyzer=WORDS, class_weight=None):
     """Logistic regression on which words a text has. Validation data chooses the penalty."""
     train, val, _ = data
-    bag = CountVectorizer(binary=True, lowercase=False, token_pattern=r"\w+|[^\w\s]", analyzer=analyzer)
+    bag = CountVectorizer(binary=True, analyzer=analyzer)
     x, x_val, x_last = (
         bag.fit_transform(train.texts),
         *(bag.transform(r.texts) for r in (val, held_out(args, data))),

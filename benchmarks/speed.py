@@ -1,5 +1,7 @@
 """Speed, host time included. Prints one JSON line for each row. Runs on whatever device JAX finds."""
 
+import functools
+import itertools
 import resource
 import subprocess
 import sys
@@ -15,6 +17,7 @@ import thesis
 from common import arguments, build, files, report, splits, timed, timed_fit
 
 import qtn
+from qtn.models import encoding
 from qtn_circuits import Ansatz14
 
 BATCH = 64
@@ -23,12 +26,12 @@ CTNS = [(n, 1, e) for n in (16, 64) for e in ("postselect", "discard")]
 CTNS += [(64, 2, "postselect"), (256, 1, "postselect")]
 
 
-def timed_loop(model, loss, batches, epochs=4):
+def timed_loop(model, loss, batches, epochs=4, jit=jax.jit):
     """Milliseconds per step of a user's own loop, and the seconds of its first epoch."""
     optimizer = optax.adamw(2e-3)
     state = optimizer.init(eqx.filter(model, eqx.is_inexact_array))
 
-    @eqx.filter_jit
+    @jit
     def step(model, state, batch):
         grads = eqx.filter_grad(loss)(model, batch)
         updates, state = optimizer.update(grads, state, eqx.filter(model, eqx.is_inexact_array))
@@ -45,35 +48,58 @@ def timed_loop(model, loss, batches, epochs=4):
     return 1e3 * float(np.median(seconds[1:])) / steps, seconds[0]
 
 
+def padded_ms(args, *model):
+    return float(subprocess.check_output([sys.executable, args.padded, *map(str, model)]))
+
+
 def trees(args):
     train = splits(args.data / "rotten_tomatoes")[0]
     for species, qubits, effect in TREES:
         model = build(species, train, qubits=qubits, effect=effect, ansatz=Ansatz14(layers=2))
         epochs = {1: 20, 2: 8, 3: 4}[qubits]
         row = timed_fit(model, train, epochs)
-        row["loop_ms"], _ = timed_loop(
-            model,
-            lambda model, batch: qtn.cross_entropy(model.log_proba(batch), batch),
-            lambda epoch, model=model: model.batches(train, BATCH, key=jax.random.key(epoch)),
-            epochs,
-        )
-        if args.padded:
-            row["padded_ms"] = float(
-                subprocess.check_output([sys.executable, args.padded, species, str(qubits), effect])
+        for name, jit in (("loop_ms", jax.jit), ("filter_jit_loop_ms", eqx.filter_jit)):
+            row[name], _ = timed_loop(
+                model,
+                qtn.Model.loss,
+                lambda epoch, model=model: model.batches(train, BATCH, key=jax.random.key(epoch)),
+                epochs,
+                jit,
             )
-            row["ratio"] = row["step_ms"] / row["padded_ms"]
+        if args.padded:
+            row["padded_ms"] = padded_ms(args, species, qubits, effect)
+            row["speedup"] = row["padded_ms"] / row["step_ms"]
         yield {"model": species, "qubits": qubits, "effect": effect, **row}
 
 
 def batches(args):
     """rSTN on Rotten Tomatoes, with its rows repeated to fill the large batches."""
     train = splits(args.data / "rotten_tomatoes")[0]
-    for qubits in (1, 2):
-        model = build("rSTN", train, qubits=qubits, ansatz=Ansatz14(layers=2))
-        for size in (64, 256, 1024, 4096, 16_384, 65_536):
-            rows = train[np.arange(max(8192, 2 * size)) % len(train)]
-            row = timed_fit(model, rows, 3, size)
-            yield {"qubits": qubits, "batch": size, **row, "examples_per_s": len(rows) / row["epoch_s"]}
+    model = build("rSTN", train, ansatz=Ansatz14(layers=2))
+    baseline = 1e3 * BATCH / padded_ms(args, "rSTN", 1, "postselect") if args.padded else None
+    for size in (64, 512, 4096, 32_768):
+        rows = train[np.arange(max(32_768, 2 * size)) % len(train)]
+        row = timed_fit(model, rows, 5, size)
+        rate = len(rows) / row["epoch_s"]
+        yield {"batch": size, **row, "examples_per_s": rate, "speedup": baseline and rate / baseline}
+
+
+def host(args):
+    """Encoding, and the host's own work in an epoch: on Rotten Tomatoes, and on ten times as much."""
+    train = splits(args.data / "rotten_tomatoes")[0]
+    for species, times in itertools.product(("uTTN", "rSTN"), (1, 10)):
+        model, picks = build(species, train), np.arange(times * len(train)) % len(train)
+        encoded, seconds = min(
+            (timed(functools.partial(model.encode, train[picks])) for _ in range(3)), key=lambda x: x[1]
+        )
+        row = {"model": species, "rows": len(picks), "encoded_per_s": len(picks) / seconds}
+        extras, rng = encoding.labelled_pass(model, encoded), np.random.default_rng(0)
+        for size in (BATCH, 4096):
+            passes = (encoding.epoch(encoded, size, extras, rng) for _ in range(5))
+            row[f"host_per_s_{size}"] = len(picks) / np.median(
+                [timed(functools.partial(list, x))[1] for x in passes]
+            )
+        yield row | timed_fit(model, encoded.data, 3)
 
 
 def _random_dna(length, qubits, effect):
@@ -122,7 +148,7 @@ def sick(args):
 
 
 if __name__ == "__main__":
-    sections = trees, batches, ctn, general, sctn, imdb, sick, *interfaces.SECTIONS, *export.SECTIONS
+    sections = trees, batches, host, ctn, general, sctn, imdb, sick, *interfaces.SECTIONS, *export.SECTIONS
     args = arguments(
         __doc__,
         sections,

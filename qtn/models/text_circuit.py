@@ -48,7 +48,7 @@ class TextCircuit(Model):
         reader = StoryReader(None if nouns is None else tuple(nouns))
         train = reader.regroup(dataset_of(train))
         head, reader = with_labels(choose_head(head), train), reader.prepare(train)
-        alike = ()
+        alike: tuple[tuple[str, int], ...] = ()
         if head.measured_classes:
             alike = _answers_when_alike(reader.read(train).syntax or (), head.task.targets(train).tolist())
         boxes = StoryBoxes(choose_ansatz(ansatz), alike, qubits=head.choose_qubits(qubits))

@@ -15,7 +15,7 @@ def test_regression_from_columns_of_numbers(cli, here):
 
 def test_fine_tuning_adds_words_and_leaves_frozen_tables(cli, trained, here):
     qtn.write_dataset(
-        qtn.Dataset(None, ["praise", "blame"], ["(S truly warm)", "(S truly dull)"]), "new.jsonl"
+        qtn.Dataset(None, ["praise", "blame"] * 8, ["(S truly warm)", "(S truly dull)"] * 8), "new.jsonl"
     )
     cli.json("train", "new.jsonl", "--from", trained[0], "--freeze", "merges", "--out", "run", "--epochs", 2)
     old, new = qtn.load(trained[0]), qtn.load("run")

@@ -118,7 +118,7 @@ class _Loop:
         most = CHUNK_PRODUCTS[jax.default_backend() != "cpu"] // (size * max(size, n_tensors))
         width = self.width if by_step else min(room, max(self.width, most))
 
-        def add(i: Array | int, total: Array) -> Array:
+        def add(i: Array, total: Array) -> Array:
             first, end = window(steps.starts, i, 2) if by_step else (i * width, steps.starts[-1])
             start = jnp.minimum(first, room - width)
             merges, (children, keys) = start + jnp.arange(width), _lanes(steps, start, width)
@@ -129,7 +129,7 @@ class _Loop:
             return add_at(total, keys[:1], own) if by_step else total + own
 
         if width == room and not by_step:
-            return add(0, jnp.zeros_like(backward))
+            return add(jnp.int32(0), jnp.zeros_like(backward))
         n_chunks = steps.n_steps if by_step else -(-steps.starts[-1] // width)
         return jax.lax.fori_loop(0, n_chunks, add, jnp.zeros_like(backward))
 

@@ -55,7 +55,7 @@ def products_of(networks: Networks, dim: int) -> Products:
     width = max(x.shape[2] for x in places)
     places = tuple(np.pad(x, [(0, 0), (0, 0), (0, width - x.shape[2])], constant_values=-1) for x in places)
     arrays = map(np.concatenate, (operands, circuits, sizes, places, *ends))
-    return Products(*arrays, list(itertools.chain(*passes)))
+    return Products._make([*arrays, list(itertools.chain(*passes))])
 
 
 def _carry_out(networks: Networks, rounds: Int[np.ndarray, " wires"]) -> Products:
