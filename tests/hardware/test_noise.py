@@ -38,11 +38,32 @@ def test_errors_of_reading_are_exact_under_discard():
     )
 
 
-def test_errors_of_one_qubit_gates_are_counted():
-    model = sequence_model("uTTN", "discard")
-    shares, expected = both(model, qtn.Noise(one_qubit=0.03))
-    change = abs(expected - [qtn.export(model, text).probabilities for text in TEXTS])
-    assert (abs(shares - expected) < 0.15 * change).all()
+@pytest.mark.parametrize(
+    ("effect", "noise", "missed"),
+    [("discard", qtn.Noise(one_qubit=0.03), 0.15), ("postselect", qtn.Noise(measurement=0.03), 0.35)],
+)
+def test_errors_that_depend_on_the_compiler_are_nearly_right(effect, noise, missed):
+    model = sequence_model("uTTN", effect)
+    (shares, expected), (ideal, _) = both(model, noise), both(model, qtn.Noise())
+    assert (abs(shares - expected).max(1) < missed * abs(ideal - expected).max(1)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "device"), [("uTTN", "discard", "H2-1"), ("uCTN", "postselect", "Helios-1")]
+)
+def test_the_noisy_model_agrees_with_the_noisy_emulator(name, effect, device):
+    model, noise, shots = sequence_model(name, effect), qtn.Noise(0.02, 0.1, 0.03), 4000
+    noisy, exported = (
+        model.with_noise(noise),
+        qtn.export(model, "old owls see mice", device=device, retry=False),
+    )
+    expected, _ = class_shares(read_all(noisy, noisy.encode(["old owls see mice"]), log_shares), 2)
+    sampled, errors = (
+        exported.shares(exported.sample(shots, noisy=noise)),
+        np.sqrt(expected * (1 - expected) / shots),
+    )
+    assert (abs(sampled - expected) < 4 * errors).all()
+    assert (abs(sampled - exported.exact * np.exp(exported.log_success)) > 4 * errors).any()
 
 
 def test_noise_is_differentiable_and_saved(x64, tmp_path):
