@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ import optax
 from common import files, splits
 
 import qtn
-from qtn.models.pairs import COMPARISONS
+from qtn.heads.comparison import COMPARISONS
 from qtn.models.words import STRATEGY_NAMES
 from qtn_circuits import IQP, Sim14, Sim15
 from qtn_parse import LexiconParser, Tokenizer
@@ -61,12 +62,12 @@ def discocat(args, task, train, key, **settings):
     return qtn.DisCoCat(train, parser=parser, key=key, **standard | settings)
 
 
-def keys():
-    return map(jax.random.key, range(SEEDS))
+def keys(seeds=SEEDS):
+    return map(jax.random.key, range(int(seeds)))
 
 
-def trained(model, train, val, key):
-    return qtn.fit(model, train, val, key=key).model
+def trained(model, train, val, key, **settings):
+    return qtn.fit(model, train, val, key=key, **settings).model
 
 
 def discocat_defaults(args):
@@ -163,20 +164,26 @@ def paraphrase(args):
                 yield {"task": task, "comparison": comparison, **best.summary()}
 
 
+def by_strategy(task, models, data, embeddings, **settings):
+    """Test accuracy under each way to read unseen words, for an untrained model of each seed."""
+    (train, val, test), accuracies = data, defaultdict(list)
+    for key, untrained in zip(keys(len(models)), models, strict=True):
+        model = qtn.start_from_embeddings(untrained, embeddings)
+        # Training under "default" also trains the unknown token, so one run serves all five strategies.
+        best = trained(qtn.with_unknown_words(model, "default", key=key), train, val, key, **settings)
+        best = model.with_angles(best.angles).with_parts(head=best.head)
+        for strategy in STRATEGY_NAMES:
+            reader = qtn.with_unknown_words(best, strategy, key=key)
+            accuracies[strategy].append(qtn.evaluate(reader, test).accuracy)
+    for strategy, values in accuracies.items():
+        yield cell(values, task=task, model=model.name, strategy=strategy)
+
+
 def unknown(args):
     for task in ("rp", "clickbait_reduced"):
-        train, val, test = tiny_splits(args.data / task)
-        accuracies = defaultdict(list)
-        for key in keys():
-            model = discocat(args, task, train, key) if task == "rp" else qtn.STN(train, key=key)
-            model = qtn.start_from_embeddings(model, args.embeddings)
-            # Training under "default" also trains the unknown token, so one run serves all five strategies.
-            best = trained(qtn.with_unknown_words(model, "default", key=key), train, val, key)
-            for strategy in STRATEGY_NAMES:
-                reader = qtn.with_unknown_words(model.with_angles(best.angles), strategy, key=key)
-                accuracies[strategy].append(qtn.evaluate(reader, test).accuracy)
-        for strategy, values in accuracies.items():
-            yield cell(values, task=task, model=model.name, strategy=strategy)
+        data = tiny_splits(args.data / task)
+        build = partial(discocat, args, task, data[0]) if task == "rp" else partial(qtn.STN, data[0])
+        yield from by_strategy(task, [build(key=key) for key in keys()], data, args.embeddings)
 
 
 SECTIONS = discocat_defaults, thesis_tables, paraphrase, unknown
