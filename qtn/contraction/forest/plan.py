@@ -40,14 +40,12 @@ class ForestPlan(AbstractPlan):
         keys = (box_rows * 3 + is_filter if is_filter.any() else box_rows)[forest.boxes] + forest.outputs
         stages = forest.heights - 1
         # A step with several tensors does the work of all of them, so costly ones get stages of their own.
-        n_tensors = keys.max(initial=0) + 1
-        cells = (
-            np.unique(stages.astype(np.int64) * n_tensors + keys, return_inverse=True)[1]
-            if n_tensors > 1
-            else stages
-        )
-        self._mixed = bool(cells.max(initial=0) > stages.max(initial=0) and n_tensors * size**3 <= MIXED_WORK)
-        stages = stages if self._mixed else cells
+        n_tensors, one_key = int(keys.max(initial=0)) + 1, np.zeros(stages.max(initial=0) + 1, keys.dtype)
+        one_key[stages] = keys
+        self._mixed = bool((one_key[stages] != keys).any())
+        if self._mixed and n_tensors * size**3 > MIXED_WORK:
+            stages = np.unique(stages.astype(np.int64) * n_tensors + keys, return_inverse=True)[1]
+            self._mixed = False
         self._n_stages = power_of_two(max(LEAST_STAGES, stages.max(initial=0) + 1))
         self._by_height = np.array_equal(stages, forest.heights - 1)
         within = ranks(counts, stages)
