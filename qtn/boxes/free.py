@@ -16,6 +16,7 @@ from qtn_circuits.scheme import MERGES
 from . import splitter
 from .base import AbstractBoxes, Table
 
+WIDE = 5  # qubits, from which a merge has more entries than most data sets have rows
 _HADAMARD = np.array([[1, 1], [1, -1]]) / np.sqrt(2)
 
 

@@ -14,6 +14,7 @@ from qtn_circuits.semantics import EFFECTS
 from qtn_parse import AbstractParser, Tokenizer
 
 from ..boxes import AbstractBoxes, FreeBoxes, GateBoxes
+from ..boxes.free import WIDE
 from ..data import Dataset
 from ..data.readers import AbstractReader, FeatureReader, TextReader, default_parser
 from ..heads import HEADS, AbstractHead, Born
@@ -253,9 +254,10 @@ def _boxes(
     if isinstance(ansatz, str) and ansatz.lower() in FREE_ANSATZE:
         ansatz = FREE_ANSATZE[ansatz.lower()]()
     if isinstance(ansatz, FreeAnsatz):
-        return FreeBoxes(
-            ansatz, qubits=qubits, start=start or ("splitter" if train.second is not None else None)
-        )
+        # Splitters keep a root's length from growing with its text, which suits measurements and overlaps.
+        measured = head.measured_classes and semantics.postselect and ansatz.isometric and qubits < WIDE
+        suited = "splitter" if measured or train.second is not None else None
+        return FreeBoxes(ansatz, qubits=qubits, start=start or suited)
     return GateBoxes(ansatz, qubits=qubits, start=start)
 
 

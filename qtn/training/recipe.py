@@ -12,6 +12,7 @@ import optax
 
 from qtn_circuits.checks import one_of
 
+from ..boxes.free import WIDE
 from ..contraction.encoded import Encoded
 from ..data import Dataset
 from ..data.labels import match_classes
@@ -21,7 +22,7 @@ from .options import ClassWeight
 
 _CLIP, _NORM = 10.0, 0.3  # two opposed, saturated inputs can give huge gradients
 _FEW_WORDS = 64  # up to here, as for DNA, the words alone say little
-_WIDE = 5  # qubits, from which a free merge has more entries than most data sets have rows
+_SHORT = 16  # tokens; a shorter text has few words to spare
 _SHARPNESS = 8.0  # for models whose probabilities stay near even
 _UNEVEN = 0.6  # from this share of the commonest class up, a constant answer could win on accuracy
 _VERY_UNEVEN = 0.8  # and from this share up, unweighted training would learn little else
@@ -70,15 +71,17 @@ def _for_free_boxes(model: Model, recipe: Recipe, span: float, steps: int, n_lab
     word_rate = 0.02 * min(1, 30 / span) ** 0.8
     box_rate = float(np.clip(0.01 * math.sqrt(n_labels / 5000), 0.003, 0.07))
     # On wide wires the words alone carry the classes, and they learn in few steps.
-    steps_needed = 1500 if few_words else 400 if model.boxes.qubits < _WIDE else 100
-    half_life = max(4 if few_words else 3, steps_needed / steps)
+    least_epochs, least_steps = (
+        (4, 1500) if few_words else (1, 100) if model.boxes.qubits >= WIDE else (3, 400)
+    )
+    half_life = max(least_epochs, least_steps / steps)
     return recipe._replace(
         word_rate=word_rate,
         box_ratio=box_rate / word_rate,
         head_ratio=0.01 / word_rate,
         map_ratio=0.1 * box_rate / word_rate,
         epsilon=2e-4,
-        dropout=0.0 if few_words else 0.1,
+        dropout=0.0 if few_words or span < _SHORT else 0.1,
         half_life=half_life,
         epochs=min(200, math.ceil(6 * half_life)),
         patience=min(100, math.ceil(2 * half_life)),
