@@ -3,5 +3,16 @@
 from qtn.data.coercion import as_dataset
 from qtn.data.dataset import Dataset
 from qtn.data.files import find_splits, read_dataset, write_dataset
+from qtn.data.readers import AbstractReader, Reading
+from qtn.data.vocabulary import Tokens
 
-__all__ = ["Dataset", "as_dataset", "find_splits", "read_dataset", "write_dataset"]
+__all__ = [
+    "AbstractReader",
+    "Dataset",
+    "Reading",
+    "Tokens",
+    "as_dataset",
+    "find_splits",
+    "read_dataset",
+    "write_dataset",
+]
