@@ -11,7 +11,7 @@ from .recipe import Recipe, has_few_words
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 1800, 8, 500
 _HALVINGS = 8  # of the rate; the noise of the last steps would leak probability to impossible texts
 _TOKENS_PER_PARAMETER = 2  # from here up validation would only pick a lucky, noisy epoch over the last
-_WARM_UP = 0.25  # of the epochs
+_WARM_UP = 0.4  # of the epochs
 _PENALTY = 0.08  # on the slack; much more removes states that a grammar needs
 
 
@@ -39,8 +39,8 @@ def generative_recipe(model: Model, train: Encoded, batch_size: int) -> Recipe:
     if _TOKENS_PER_PARAMETER * model.n_parameters <= train.lengths.sum():
         recipe = recipe._replace(patience=epochs, settling=epochs)
     if np.ptp(train.lengths):
-        return recipe._replace(word_rate=0.05, warm_up=math.ceil(_WARM_UP * epochs))
-    return recipe._replace(word_rate=0.05, weight_decay=0.6)
+        return recipe._replace(word_rate=0.05, half_life=epochs / 6, warm_up=math.ceil(_WARM_UP * epochs))
+    return recipe._replace(word_rate=0.1, weight_decay=0.6)
 
 
 def generative_pass(extras: Pass, train: Encoded, epoch: int, recipe: Recipe) -> Pass:
