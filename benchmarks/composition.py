@@ -57,10 +57,8 @@ def logistic(args, data, metric=metrics.accuracy_score, analyzer=WORDS, class_we
         *(bag.transform(r.texts) for r in (val, held_out(args, data))),
     )
     fitted = [
-        LogisticRegression(alpha=1 / (c * len(train)), class_weight=class_weight, max_iter=1000).fit(
-            x, train.labels
-        )
-        for c in (0.01, 0.1, 1, 10)
+        LogisticRegression(alpha=alpha, class_weight=class_weight, max_iter=1000).fit(x, train.labels)
+        for alpha in (0.1, 1, 3, 10, 100)
     ]
     best = max(fitted, key=lambda control: metric(val.labels, control.predict(x_val)))
     rows = held_out(args, data)
