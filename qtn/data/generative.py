@@ -25,7 +25,7 @@ class GenerativeReader(TextReader):
             rest. None leaves it to the data: a large vocabulary with words that occur once is open.
     """
 
-    closed: bool | None = eqx.field(static=True, default=None, kw_only=True)
+    closed: bool | None = eqx.field(static=True, default=None, kw_only=True)  # type: ignore[assignment]
 
     def __check_init__(self) -> None:
         if self.tokenizer.unit == "kmer":

@@ -10,7 +10,7 @@ from pytket.circuit import Bit
 from ..program import Block, Program
 from .circuits import SHOTS, AbstractCircuits, check_fits
 from .devices import Device, Noise, check_shots
-from .estimate import Result, from_helios
+from .estimate import from_helios
 from .native import compile_steps
 from .steps import LABEL, Address, Step, address, lower, place, to_pytket
 from .summary import Size
@@ -51,13 +51,13 @@ class Sampler(AbstractCircuits):
         (size,) = self.sizes
         return SamplerSummary(self.device, *size[:4], int(shots), size.credits(shots), not self.compiled)
 
-    def decode(self, result: Result) -> list[str]:
-        """The text of each shot. A shot is left out if, through an error, it read no token's number."""
+    def decode(self, result: Any) -> list[str]:
+        """The text of each shot of a device's result. A shot whose errors spell no token is left out."""
         bits = [bit for position in self.bits for bit in position]
         if from_helios(result):
-            shots = [x[LABEL] for x in (shot.as_dict() for shot in result) if LABEL in x]  # type: ignore[union-attr]
+            shots = [x[LABEL] for x in (shot.as_dict() for shot in result) if LABEL in x]
         else:
-            shots = result.get_shots([Bit(*bit) for bit in bits])  # type: ignore[union-attr]
+            shots = result.get_shots([Bit(*bit) for bit in bits])
         readings = np.array(shots, int).reshape(len(shots), len(self.bits), len(self.bits[0]))
         numbers = readings @ 2 ** np.arange(readings.shape[2])[::-1]
         valid = numbers[(numbers < len(self.vocabulary)).all(1)]
