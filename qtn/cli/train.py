@@ -75,8 +75,9 @@ def train(
     else:
         skips = sum(skipped.values()) if run.skip_unparsed else None
         fields = _fields(result, scores, by_fold)
-        for name, x in votes.items() if budget else ():
-            fields[f"{_TITLES[name]} accuracy at {budget.shots:,} shots"] = f"{x:.1%} expected"
+        if budget:
+            for name, x in votes.items():
+                fields[f"{_TITLES[name]} accuracy at {budget.shots:,} shots"] = f"{x:.1%} expected"
         show_fields(fields | {"Rows skipped": skips, "Saved in": run.out})
     if result.diverged:
         raise typer.Exit(1)

@@ -102,7 +102,7 @@ class TotalsEngine(AbstractEngine):
         merges = (
             as_numbers(boxes[MERGES]) if MERGES in boxes else jnp.zeros((len(words),) * 3 + (1,), words.dtype)
         )
-        sums = self._all_sums(leaf, jnp.moveaxis(merges, -1, 0), arrays.steps)
+        sums = self._all_sums(leaf, jnp.moveaxis(merges, -1, 0), jnp.asarray(arrays.steps))
         starts, _ = arrays.roots.spans(rows)
         lengths, nodes = jnp.asarray(arrays.roots.values)[jnp.where(rows < 0, 0, starts)].T
         states, exponents, slack = (x[nodes] for x in sums)

@@ -1,7 +1,7 @@
 """The head of a Born machine: the probability of each text among all texts of its length."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -152,8 +152,8 @@ def _start(n_classes: int, dim: int) -> Float[AnyArray, "parts classes dim"]:
 class TextEvaluation(Evaluation):
     """How likely some texts are. `nats` is each row's negative log-likelihood, given its length."""
 
-    names = ("loss", "perplexity")
-    leading = ("loss", "perplexity")
+    names: ClassVar[tuple[str, ...]] = ("loss", "perplexity")
+    leading: ClassVar[tuple[str, ...]] = names
 
     nats: Float[np.ndarray, " rows"]
     lengths: Float[np.ndarray, " rows"]

@@ -59,11 +59,11 @@ class Evaluation:
 class ClassEvaluation(Evaluation):
     """One class for each row. `true` and `predicted` number the `classes`."""
 
-    names = (
+    names: ClassVar[tuple[str, ...]] = (
         *("accuracy", "loss", "balanced_accuracy", "majority_accuracy"),
         *("f1", "mcc", "auroc", "calibration_error", "confusion"),
     )
-    leading = ("accuracy",)
+    leading: ClassVar[tuple[str, ...]] = ("accuracy",)
 
     log_proba: Float[np.ndarray, "rows classes"]
     classes: tuple[Any, ...]

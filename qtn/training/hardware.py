@@ -81,12 +81,11 @@ class Budget:
         return model if self.noise is None else model.with_noise(self.noise)
 
     def __call__(self, model: Model, batch: Batch) -> Float[Array, ""]:
-        losses = running.per_row(self.on_device(model), batch, self._read_losses)
-        return jnp.where(batch.mask, losses, 0).sum() / jnp.maximum(batch.mask.sum(), 1)
+        return running.mean_over_rows(self.on_device(model), batch, self._read_losses, None)
 
     def _read_losses(self, model: Model, part: running.Contracted) -> Float[Array, " lanes"]:
         targets = jnp.asarray(part.batch.store.targets)[part.rows]
-        return self.losses(model, noise.log_shares(model, part), targets)
+        return jnp.asarray(self.losses(model, noise.log_shares(model, part), targets))
 
     def losses(
         self, model: Model, logs: Float[AnyArray, "rows circuits outcomes"], targets: Int[AnyArray, " rows"]

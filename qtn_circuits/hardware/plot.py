@@ -18,7 +18,7 @@ _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "
 
 
 def plot_samples(
-    exact: Float[ArrayLike, "inputs classes"],
+    exact: Float[ArrayLike, "inputs classes"] | Sequence[Float[np.ndarray, " classes"]],
     estimates: Sequence[Estimate | None],
     path: str | os.PathLike[str],
 ) -> "Figure":

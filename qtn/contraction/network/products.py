@@ -77,7 +77,8 @@ def _carry_out(networks: Networks, rounds: Int[np.ndarray, " wires"]) -> Product
         joined, joined_places = tensors[end:].reshape(-1, 2), places[end:].reshape(-1, 2)
         tensors, places = tensors[:end], places[:end]
         pairs, shared = _pairs(joined, n_boxes) if len(joined) else _strangers(alive, circuit)
-        pairs = np.where((widths[pairs[:, 0]] < widths[pairs[:, 1]])[:, None], pairs[:, ::-1], pairs)
+        swapped: np.ndarray = np.less(*widths[pairs.T])  # the wider tensor goes on the left
+        pairs[swapped] = pairs[swapped, ::-1]
         (left, right), now = pairs.T, slice(first, first + len(pairs))
         rows, columns = widths[left] - shared, widths[right] - shared
         operands[now], sizes[now] = made_by[pairs], np.stack([rows, shared, columns], 1)
