@@ -1,3 +1,4 @@
+import gc
 import json
 
 import jax
@@ -5,6 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from qtn.cli import app
+
+gc.set_threshold(500_000)  # as the command line does: tracing makes many objects that live to the end
 
 
 @pytest.fixture

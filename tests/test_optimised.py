@@ -12,4 +12,4 @@ def test_the_reference_cases_and_training_with_optimisations_on():
     chosen = "(test_reference and float32) or test_defaults_learn"
     command = sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen
     done = subprocess.run(command, cwd=Path(__file__).parents[1], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout

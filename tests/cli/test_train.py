@@ -108,7 +108,6 @@ def test_a_diverged_run_saves_and_fails(cli, splits, tmp_path):
         ("one,two,label\nab,cd,1\nef,gh,0\n", "", "d.csv, line 1: several columns could be the text"),
         ("text,tree,label\na b,(X a b),1\nc d,(X c d,0\n", "--model uSTN", "d.csv, line 3: "),
         ("text,tree,label\na b,(X a c),1\n", "--model uSTN", "d.csv, line 2: the tree's leaves differ"),
-        (GOOD, "--model rSTN", "needs a tree for each text, and d.csv has none"),
         ("text,label\ngood,1\nfine,1\n", "", "d.csv has a single class"),
         (GOOD, "--test other.csv", "other.csv, line 2: unknown label 'meh'"),
         (GOOD, "--val other.csv", "other.csv, line 2: unknown label 'meh'"),

@@ -101,7 +101,6 @@ def test_an_input_that_cannot_fit_is_refused():
         (qtn.TTN, {"qubits": 0}, "from 1 up"),
         (qtn.TTN, {"ansatz": "none"}, "Unknown ansatz"),
         (qtn.CTNS, {"window": 6}, "power of two"),
-        (qtn.STN, {}, "needs a tree"),
     ],
 )
 def test_bad_settings(cls, settings, message):

@@ -27,6 +27,8 @@ def nested(tree):
 @pytest.mark.parametrize(("double", "tolerance"), [(False, 1e-4), (True, 1e-9)], ids=["float32", "float64"])
 @pytest.mark.parametrize("case", CASES, ids=describe)
 def test_reference(case, double, tolerance):
+    if not double and jax.config.read("jax_disable_most_optimizations"):
+        pytest.skip("test_optimised.py runs this with the optimisations on")
     data = qtn.Dataset([case["text"]], trees=[case["tree"]] if "tree" in case else None)
     with jax.enable_x64(double):
         (proba,) = qtn.from_dict(case).predict_proba(data)

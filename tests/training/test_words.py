@@ -48,7 +48,9 @@ def test_glove_and_fasttext_files_agree(vectors, tmp_path):
 def test_a_token_table_averages_a_words_pieces(tmp_path):
     tokenizers = pytest.importorskip("tokenizers")
     pieces = tokenizers.models.WordPiece({"[UNK]": 0, "owl": 1, "##s": 2}, unk_token="[UNK]")
-    tokenizers.Tokenizer(pieces).save(str(tmp_path / "tokenizer.json"))
+    tokenizer = tokenizers.Tokenizer(pieces)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
     table = {"embeddings.word_embeddings.weight": np.arange(6, dtype=np.float32).reshape(3, 2)}
     safetensors.numpy.save_file(table, tmp_path / "model.safetensors")
     np.testing.assert_array_equal(word_vectors(str(tmp_path), ["owl", "owls"]), [[2, 3], [3, 4]])
