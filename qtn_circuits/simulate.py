@@ -12,11 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from .algebra import inner
 from .arrays import AnyArray, namespace
 from .derivatives import Inputs, with_reverse
 from .gates import Gate
 from .indexing import take
 
+_FEW_ENTRIES = 16  # of a state; up to here a sum over them is written out, and fuses with the gate
 _WIDEST_TABLES = 10  # qubits; for more, each gate's row is worked out when it is due
 
 
@@ -126,7 +128,8 @@ def _reverse(inputs: Inputs, plan: tuple[Any, Array], saved: tuple[Array, ...], 
         x, d_x = carry
         row = _row(gate[0], jnp.arange(len(x)))
         before, d_before = (apply_gate(row, gate[1], gate[2], y, inverse=True) for y in carry)
-        return (before, d_before), (row.weights[3] * d_x * take(x, row.partner)).sum(0)
+        terms = row.weights[3] * d_x, take(x, row.partner)
+        return (before, d_before), inner(*terms, 0) if len(x) <= _FEW_ENTRIES else jnp.multiply(*terms).sum(0)
 
     _, d_half = jax.lax.scan(undo, (state, cotangent), (plan[0], cos, sin), reverse=True)
     return (d_half.reshape(len(d_half), -1, inputs[0].shape[1]).sum(1),)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from qtn_circuits.algebra import multiply, rescale_last
+from qtn_circuits.algebra import multiply_rescaled
 from qtn_circuits.ordering import find_path
 
 BATCH = "batch"  # the last leg of the tensors that differ between examples
@@ -78,10 +78,8 @@ def contract(
     log_factor = jnp.zeros(sizes.pop(BATCH), tensors[0].dtype)
     values, legs = list(tensors), list(network)
     for a, b, result in find_order(network, outputs, tuple(sizes.items())).steps:
-        value = multiply(values[a], legs[a], values[b], legs[b], result)
-        if rescaled and BATCH in legs[a] and BATCH in legs[b]:
-            value, log_own = rescale_last(value, len(log_factor))
-            log_factor += log_own
+        value, logs = multiply_rescaled(values[a], legs[a], values[b], legs[b], result, rescaled)
+        log_factor += logs
         values.append(value)
         legs.append(result)
     return values[-1].transpose(0, *(1 + legs[-1].index(leg) for leg in (*outputs, BATCH))), log_factor

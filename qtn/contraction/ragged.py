@@ -76,7 +76,9 @@ class Ragged(NamedTuple):
         """The rows' values in slots, whose they are, and each one's number in the whole array."""
         starts, counts = self.spans(rows)
         slots = Slots.of(counts, room)
-        items = jnp.where(slots.live, take(starts, slots.lane) + slots.rank, 0)
+        # Without the barrier, XLA works these out again for each column of each gather.
+        slots = jax.lax.optimization_barrier(slots)
+        items = jax.lax.optimization_barrier(jnp.where(slots.live, take(starts, slots.lane) + slots.rank, 0))
         return jax.tree.map(lambda x: take(x, items), self.values), slots, items
 
     def select(self, rows: Int[np.ndarray, " rows"]) -> "Ragged":

@@ -14,15 +14,13 @@ READING_TOKENS = 4096  # in a batch that is only evaluated; larger ones leave th
 RARE_WORD_CHANCE = 0.5  # that a word which occurs once is read as the unknown token in training
 
 # Forests
-SMALL_NODE, WRITTEN_OUT_LANES = 4, 128  # numbers and lanes; up to here a whole step is best as one kernel
+SMALL_NODE = 8  # numbers; up to here a whole step is best as one kernel
+SMALL_MATRIX = 16  # rows; a larger one times a vector is faster as a reduction than as a matrix product
 MIXED_WORK = 2**13  # multiply-adds of all tensors, up to which a step may mix them
-CHUNK_PRODUCTS = (
-    2**19,
-    2**27,
-)  # held at once for the tensors' gradient, on a CPU and on a GPU
+CHUNK_PRODUCTS = 2**19, 2**27  # held at once for the tensors' gradient, on a CPU and on a GPU
 LEAST_LANES = 8  # one vector register
 LANE_WORK = 1000  # multiply-adds that take as long as fetching and storing one merge's nodes
-CPU_STEP_WORK, GPU_STEP_WORK = 2e4, 2e8  # multiply-adds that take as long as starting a step's kernels
+CPU_STEP_WORK, GPU_STEP_WORK = 5e3, 2e8  # multiply-adds that take as long as starting a step's kernels
 
 # Convolutions
 FEW_SITES = 8  # left to the general engine, or twice as many where a window takes over COSTLY_WINDOW work

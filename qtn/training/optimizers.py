@@ -13,7 +13,8 @@ from jaxtyping import Array, PyTree
 
 from qtn_circuits.checks import one_of
 
-from .recipe import AdamW, Recipe, rate_ratios
+from .adamw import AdamW
+from .recipe import Recipe, rate_ratios
 from .spsa import GAIN, spsa
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import numpy as np
-import optax
 
 from qtn_circuits.checks import one_of
 
@@ -20,7 +19,6 @@ from ..models.model import Model
 from .holders import held, holding
 from .options import ClassWeight
 
-_CLIP, _NORM = 10.0, 0.3  # two opposed, saturated inputs can give huge gradients
 _FEW_WORDS = 64  # up to here, as for DNA, the words alone say little
 _SHORT = 16  # tokens; a shorter text has few words to spare
 _SHARPNESS = 8.0  # for models whose probabilities stay near even
@@ -131,32 +129,6 @@ def rate_ratios(module: Any, recipe: Recipe) -> Any:
     model = held(module)
     own = dataclasses.replace(model.boxes, angles=angles, word_map=filled(boxes.word_map, recipe.map_ratio))
     return holding(module, model.with_parts(boxes=own))
-
-
-class AdamW(NamedTuple):
-    """AdamW on clipped gradients, with a learning rate for each array.
-
-    Equal ones share a compiled program.
-    """
-
-    rates: tuple[float, ...]
-    weight_decay: float
-    epsilon: float
-
-    def init(self, params: Any) -> Any:
-        return self._chain().init(params)
-
-    def update(self, grads: Any, state: Any, params: Any, **_: Any) -> tuple[Any, Any]:
-        updates, state = self._chain().update(grads, state, params)
-        leaves, structure = jax.tree.flatten(updates)
-        return jax.tree.unflatten(
-            structure, [-rate * x for rate, x in zip(self.rates, leaves, strict=True)]
-        ), state
-
-    def _chain(self) -> optax.GradientTransformation:
-        clipping = optax.clip(_CLIP), optax.clip_by_global_norm(_NORM)
-        adam = optax.scale_by_adam(eps=self.epsilon)
-        return optax.chain(*clipping, adam, optax.add_decayed_weights(self.weight_decay))
 
 
 def class_shares(model: Model, train: Dataset) -> np.ndarray | None:

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from qtn_circuits.algebra import multiply, rescale_last
+from qtn_circuits.algebra import multiply, multiply_rescaled
 from qtn_circuits.indexing import take
 from qtn_circuits.scheme import FILTERS, MERGES, WORDS
 
@@ -88,7 +88,7 @@ class _Chain(NamedTuple):
     last: Float[Array, "parts bond dim lanes"]
 
 
-def _layer(chain: _Chain, filter_: Array, merge: Array) -> _Chain:
+def _layer(chain: _Chain, filter_: Array, merge: Array, rescaled: bool) -> tuple[_Chain, Array | float]:
     """Each filtered pair of inner sites takes the merge on its right, whose other input joins the bond.
 
     a, b: the pair's wires. l, m, r: the bonds to its left, within it and to its right. x, z: the filter's
@@ -96,14 +96,14 @@ def _layer(chain: _Chain, filter_: Array, merge: Array) -> _Chain:
     """
     parts, bond, dim, _, _, lanes = chain.inner.shape
     left, right = jnp.unstack(chain.inner.reshape(parts, bond, dim, bond, -1, 2, lanes), axis=5)
-    pairs = multiply(left, "lamsn", right, "mbrsn", "ablrsn")
+    pairs, logs = multiply_rescaled(left, "lamsn", right, "mbrsn", "ablrsn", rescaled)
     sites = multiply(multiply(filter_, "xzab", merge, "ozy", "xoyab"), "xoyab", pairs, "ablrsn", "lxorysn")
     inner, last = jnp.split(sites, [sites.shape[-2] - 1], axis=-2)
     return _Chain(
         multiply(merge, "oay", chain.first, "arn", "oryn").reshape(parts, dim, bond * dim, lanes),
         inner.reshape(parts, bond * dim, dim, bond * dim, -1, lanes),
         multiply(last[..., 0, :], "lxoryn", chain.last, "ryn", "lxon").reshape(parts, bond * dim, dim, lanes),
-    )
+    ), logs
 
 
 def _contract(
@@ -118,15 +118,8 @@ def _contract(
         first, inner, last = jnp.split(states, [1, size - 1], axis=2)
         chain = _Chain(first, inner[:, None, :, None], last.swapaxes(1, 2))
         for layer in range((size // top).bit_length() - 1):
-            chain = _layer(chain, layers[0][layer], layers[1][layer])
-            if rescaled and layer:
-                lanes = len(log_factor)
-                scaled = [
-                    rescale_last(x, n * lanes)
-                    for x, n in zip(chain, (1, chain.inner.shape[4], 1), strict=True)
-                ]
-                chain = _Chain(*(x for x, _ in scaled))
-                log_factor += jnp.concatenate([logs for _, logs in scaled]).reshape(-1, lanes).sum(0)
+            chain, logs = _layer(chain, layers[0][layer], layers[1][layer], rescaled and layer > 0)
+            log_factor += logs
         sites = (chain.first, *jnp.unstack(chain.inner, axis=4), chain.last)
     state, log_top = contract(
         [*sites, *(layers[kind][layer] for kind, layer in boxes)], network, (root,), rescaled

@@ -23,7 +23,6 @@ from ..tuning import (
     LEAST_STAGES,
     MIXED_WORK,
     SMALL_NODE,
-    WRITTEN_OUT_LANES,
 )
 from .run import ForestArrays, ForestEngine
 from .sweep import StepShape
@@ -60,12 +59,11 @@ class ForestPlan(AbstractPlan):
     def engine(self, lanes: int, rooms: Mapping[str, int]) -> ForestEngine:
         room = max(LEAST_ROOM, rooms["merges"])
         width, wire = self._width(lanes, room), self._arithmetic.wire
-        small = wire.parts * wire.dim <= SMALL_NODE
         return ForestEngine(
             self._arithmetic,
             room,
             n_stages=min(self._n_stages, room) if self._by_height else self._n_stages,
-            shape=StepShape(width, self._mixed, small and (width <= WRITTEN_OUT_LANES or not _on_cpu())),
+            shape=StepShape(width, self._mixed, wire.parts * wire.dim <= SMALL_NODE),
             circuit_room=rooms["circuits"] if self._averaged else None,
         )
 
@@ -74,10 +72,8 @@ class ForestPlan(AbstractPlan):
         wire = self._arithmetic.wire
         n_stages = max(1.0, float((1 - (1 - self._stage_chances) ** lanes).sum()))
         lane_work = (wire.parts * wire.dim) ** 3 + LANE_WORK
-        step_lanes = LEAST_LANES + (CPU_STEP_WORK if _on_cpu() else GPU_STEP_WORK) / lane_work
+        step_lanes = (
+            LEAST_LANES + (CPU_STEP_WORK if jax.default_backend() == "cpu" else GPU_STEP_WORK) / lane_work
+        )
         best = math.sqrt(2 * room * step_lanes / n_stages)
         return max(LEAST_LANES, power_of_two(min(best, room / 2) / math.sqrt(2)))
-
-
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"

@@ -56,7 +56,7 @@ class ForestEngine(AbstractEngine):
         roots, circuits, _ = arrays.roots.gather(rows, self.circuit_room or len(rows))
         children = address(merges[:, :2], slots.lane[:, None])
         table = placed(jnp.concatenate([children, merges[:, 2:3]], 1), places, self.room + self.shape.width)
-        steps = Steps(table.T, *self._steps(bounds))
+        steps = Steps(table, *self._steps(bounds))
         nodes, log_factors = sweep(words, _tensors(boxes, words), steps, self.shape, self.arithmetic)
 
         def states(places: Array) -> Array:

@@ -5,6 +5,8 @@ end compute values that later steps overwrite. The gradient sweeps back the same
 
 A node is a vector of `size` real numbers: `parts` times the wire's dimension. A merge is then a
 real tensor (left, right, out), whether or not the amplitudes are complex.
+
+A barrier makes XLA store a value, which it would otherwise work out again for each of its uses.
 """
 
 import math
@@ -14,21 +16,22 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.lax import optimization_barrier as barrier
 from jaxtyping import Array, Bool, Float, Int
 
-from qtn_circuits.algebra import as_operator, inner, matmul, rescale
+from qtn_circuits.algebra import as_operator, inner, matmul, rescale, summed_outer
 from qtn_circuits.arrays import product
 from qtn_circuits.derivatives import Inputs, with_reverse
 from qtn_circuits.indexing import add_at, put, take, window
 
 from ..engine import Arithmetic
-from ..tuning import CHUNK_PRODUCTS
+from ..tuning import CHUNK_PRODUCTS, SMALL_MATRIX
 
 
 class Steps(NamedTuple):
     """Merge i makes node n_words + i. Step j has the merges from `starts[j]` up to `starts[j + 1]`."""
 
-    merges: Int[Array, "3 merges"]  # left node, right node, tensor
+    merges: Int[Array, "merges 3"]  # left node, right node, tensor
     starts: Int[Array, " steps+1"]
     n_steps: Int[Array, ""]
 
@@ -78,13 +81,13 @@ class _Loop:
 
     def forward(self, inputs: Inputs, steps: Steps) -> tuple[Array, Array, _Saved]:
         words, tensors = inputs
-        room = steps.merges.shape[1]
+        room = len(steps.merges)
 
         def merge(step: Array, saved: _Saved) -> _Saved:
             start = window(steps.starts, step, 1)[0]
             children, keys = _lanes(steps, start, self.width)
             (left, right), kept = take(saved.nodes, children), saved.kept
-            out = self._times(right, self._applied(tensors, keys, left), 1)
+            out = barrier(self._times(right, self._applied(tensors, keys, left), 1))
             if self.activation:
                 out, kept = self._activated(out), put(kept, start, out)
             elif self.rescaled:
@@ -104,7 +107,8 @@ class _Loop:
             start, end = window(steps.starts, steps.n_steps - 1 - done, 2)
             children, keys = _lanes(steps, start, self.width)
             d_out = self._d_out(saved, d_nodes, start, start + jnp.arange(self.width) < end)
-            (left, right), d_outer = take(saved.nodes, children), self._applied(backward, keys, d_out)
+            d_outer = barrier(self._applied(backward, keys, barrier(d_out)))
+            left, right = take(saved.nodes, children)
             d_pairs = jnp.concatenate([self._times(right, d_outer, 2), self._times(left, d_outer, 1)])
             return add_at(d_nodes, children.ravel(), d_pairs)
 
@@ -125,7 +129,7 @@ class _Loop:
             d_out = self._d_out(saved, d_nodes, start, (merges >= first) & (merges < end))
             left, right = take(saved.nodes, children)
             d_out = d_out if by_step else _spread(d_out, keys, n_tensors)
-            own = product(d_out.T, _outer(left, right)).reshape(-1, size, size, size)
+            own = summed_outer(d_out, _outer(left, right)).reshape(-1, size, size, size)
             return add_at(total, keys[:1], own) if by_step else total + own
 
         if width == room and not by_step:
@@ -148,9 +152,12 @@ class _Loop:
         self, x: Float[Array, "lanes size"], matrices: Float[Array, "lanes size size"], axis: int
     ) -> Float[Array, "lanes size"]:
         """Each lane's vector times its matrix, along one axis of that."""
+        spread = jnp.expand_dims(x, 3 - axis)
         if self.written_out:
-            return inner(matrices, jnp.expand_dims(x, 3 - axis), axis)
-        return product(x[:, None], matrices)[:, 0] if axis == 1 else product(matrices, x[:, :, None])[:, :, 0]
+            return inner(matrices, spread, axis)
+        if x.shape[1] > SMALL_MATRIX:
+            return (matrices * spread).sum(axis)
+        return product(x[:, None], matrices)[:, 0] if axis == 1 else product(matrices, spread.mT)[:, :, 0]
 
     def _activated(self, out: Float[Array, "lanes size"]) -> Float[Array, "lanes size"]:
         assert self.activation is not None
@@ -169,7 +176,7 @@ class _Loop:
 
 def _lanes(steps: Steps, start: Array, width: int) -> tuple[Int[Array, "2 lanes"], Int[Array, " lanes"]]:
     """The children and the tensors of the merges from `start` on."""
-    lanes = jax.lax.dynamic_slice_in_dim(steps.merges, start, width, 1, allow_negative_indices=False)
+    lanes = window(steps.merges, start, width).T
     return lanes[:2], lanes[2]
 
 
@@ -179,7 +186,7 @@ def _spread(x: Float[Array, "lanes size"], keys: Array, n_tensors: int) -> Float
 
 
 def _outer(a: Float[Array, "lanes a"], b: Float[Array, "lanes b"]) -> Float[Array, "lanes a*b"]:
-    return (a[:, :, None] * b[:, None]).reshape(len(a), -1)
+    return barrier(a[:, :, None] * b[:, None]).reshape(len(a), -1)
 
 
 def _unit(x: Float[Array, "lanes size"]) -> Float[Array, "lanes size"]:
