@@ -141,10 +141,11 @@ def imdb(args):
 
 
 def sick(args):
-    """DisCoCat on all 500 pairs."""
-    pairs = thesis.sick(args.data)
-    model, seconds = timed(lambda: build("DisCoCat", pairs))
-    yield {"build_s": seconds, **timed_fit(model, pairs)}
+    """DisCoCat on all 500 pairs: with words that share their weights, and as in the thesis."""
+    for share_words in (True, False):
+        pairs = thesis.sick(args.data)
+        model, seconds = timed(functools.partial(build, "DisCoCat", pairs, share_words=share_words))
+        yield {"share_words": share_words, "build_s": seconds, **timed_fit(model, pairs)}
 
 
 if __name__ == "__main__":

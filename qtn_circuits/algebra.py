@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from .arrays import product
+from .arrays import as_parts, product
 from .derivatives import Inputs, with_reverse
 
 Legs = Sequence[Hashable]
@@ -69,7 +69,7 @@ def rescale(x: Float[Array, "a b"], axis: int) -> tuple[Float[Array, "a b"], Flo
     if x.shape[axis] <= _SHORT_NORM:
         square = inner(fixed.conj(), fixed, axis).real
     else:
-        square = (fixed.conj() * fixed).real.sum(axis)
+        square = sum((part * part).sum(axis) for part in as_parts(fixed))
     factor = jax.lax.rsqrt(square + jnp.finfo(x.dtype).eps ** 2)
     return x * jnp.expand_dims(factor, axis), factor
 

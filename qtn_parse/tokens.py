@@ -44,6 +44,7 @@ _WORDS = {
     ),
 }
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys("\u201c\u201d\u201e", '"'))
+_ABBREVIATION = len("Corp.")  # the longest that `_WORD` knows
 _MANY_MARKS = regex.compile(r"(\pM{256})")
 
 
@@ -130,4 +131,9 @@ class Tokenizer:
         return tuple(form for form in forms if form != token)
 
     def _split_run(self, run: str) -> list[str]:
-        return [run] if run.isascii() and run.isalnum() else _WORDS[self.rules].findall(run)
+        if run.isascii():  # most runs are a plain word, perhaps with one mark after it
+            if run.isalnum():
+                return [run]
+            if run[:-1].isalnum() and run[-1] in (',;:!?)".' if len(run) > _ABBREVIATION else ',;:!?)"'):
+                return [run[:-1], run[-1]]
+        return _WORDS[self.rules].findall(run)

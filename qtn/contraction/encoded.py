@@ -159,7 +159,8 @@ class Encoded:
         store = store._replace(
             penalty=None if extras.penalty is None else np.array(extras.penalty, np.float32)
         )
-        if not self._streams:
+        # For a few rows, putting the arrays on the device beforehand would take longer than the work.
+        if not self._streams and (len(self) > tuning.FEW_EXAMPLES or extras.mesh is not None):
             own = sharding.replicated(store[3:], extras.mesh)
             store = Store(*self._resident(extras.mesh)[:3], *own)
         arrays, structure = jax.tree.flatten(store)

@@ -1,6 +1,7 @@
 """How much memory there is, so that work which cannot fit is refused before it starts."""
 
 import contextlib
+import functools
 from pathlib import Path
 
 import jax
@@ -11,12 +12,18 @@ def available() -> int:
     """The bytes that one computation may plan on: the accelerator's, or what this process is allowed."""
     if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
         return limit
-    limits = [psutil.virtual_memory().total]
-    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    limits = [_installed()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0) * 3 // 4
+
+
+@functools.cache
+def _installed() -> int:
+    total = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
 
 
 def describe(size: float) -> str:

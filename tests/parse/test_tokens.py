@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from qtn_parse.tokens import Tokenizer
+from qtn_parse.tokens import _WORDS, Tokenizer
 
 
 @pytest.mark.parametrize(
@@ -95,3 +95,26 @@ def test_both_versions_of_the_rules(text, tokens, released):
 def test_other_spellings():
     assert Tokenizer().other_spellings("paris") == ("Paris", "PARIS")
     assert Tokenizer(rules=1).other_spellings("FILM") == ()
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_the_short_cut_for_plain_words_follows_the_rules(rules):
+    words = (
+        "a",
+        "A",
+        "Mr",
+        "vs",
+        "corp",
+        "Prof",
+        "corps",
+        "film",
+        "12",
+        "12345",
+        "http",
+        "https",
+        "dont",
+        "l",
+        "qu",
+    )
+    for run in (word + chr(code) for word in words for code in range(33, 127)):
+        assert Tokenizer(rules=rules).split(run) == _WORDS[rules].findall(run)

@@ -12,7 +12,7 @@ from jaxtyping import Float
 from ...wiring.layout import Layout, Windows
 from ..engine import AbstractPlan, Arithmetic
 from ..ragged import Ragged, power_of_two
-from ..tuning import CHUNK_NUMBERS
+from ..tuning import CHUNK_NUMBERS, FEW_SITES, LEAST_ROOM
 from .run import Bucket, ConvolutionEngine
 from .top import top_of
 
@@ -36,6 +36,8 @@ class ConvolutionPlan(AbstractPlan):
         buckets = []
         for size in self._sizes.tolist():
             room = rooms[str(size)] if self._averaged else min(lanes, rooms[str(size)])
+            if self._averaged and lanes == 1 and size <= FEW_SITES:  # so that single inputs share a program
+                room = max(room, LEAST_ROOM)
             chunks = math.ceil(room / power_of_two(CHUNK_NUMBERS / self._window_numbers(size)))
             buckets.append(Bucket(size, chunks, math.ceil(room / chunks)))
         return ConvolutionEngine(self._arithmetic.rescaled, self._averaged, tuple(buckets), *self._layers)

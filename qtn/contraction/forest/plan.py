@@ -58,12 +58,15 @@ class ForestPlan(AbstractPlan):
 
     def engine(self, lanes: int, rooms: Mapping[str, int]) -> ForestEngine:
         room = max(LEAST_ROOM, rooms["merges"])
-        width, wire = self._width(lanes, room), self._arithmetic.wire
+        small = self._arithmetic.wire.parts * self._arithmetic.wire.dim <= SMALL_NODE
+        shape = StepShape(self._width(lanes, room), self._mixed, small)
+        if room == LEAST_ROOM:  # one shape for all short inputs, so that predicting them seldom compiles
+            shape = StepShape(LEAST_LANES, self._mixed or small, small)
         return ForestEngine(
             self._arithmetic,
             room,
             n_stages=min(self._n_stages, room) if self._by_height else self._n_stages,
-            shape=StepShape(width, self._mixed, wire.parts * wire.dim <= SMALL_NODE),
+            shape=shape,
             circuit_room=rooms["circuits"] if self._averaged else None,
         )
 
