@@ -17,6 +17,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 import qtn
 from qtn_parse import Tokenizer
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WORDS = re.compile(r"\w+|[^\w\s]").findall
 
 
@@ -83,10 +84,14 @@ def sst(args):
         return model.angles["words"], model.boxes.word_map, model.head
 
     data = splits(args.data / "sst")
-    settings = {"qubits": 4, "ansatz": "isometry", "head": "observables", "embeddings": args.embeddings}
+    settings = {"qubits": 4, "ansatz": "isometry", "head": "observables", "embeddings": MINILM}
+    control = logistic(args, data)
     for merge, trainable in (("trained", None), ("frozen as a sum", all_but_merges)):
         fit = {"node_labels": True, "trainable": trainable}
-        yield {"merge": merge, **runs(args, data, "uSTN", score, 3, lambda _, fit=fit: fit, **settings)}
+        yield {
+            "merge": merge,
+            **runs(args, data, "uSTN", score, 3, lambda _, fit=fit: fit, **settings),
+        } | control
 
 
 def promoters(args):
@@ -124,8 +129,9 @@ def trec(args):
 
 
 def vectors(args):
+    """Among the token tables of MiniLM, MPNet, RoBERTa and GPT-2, validation data chose GPT-2's."""
     data = splits(args.data / "rotten_tomatoes")
-    for source in (None, args.embeddings):
+    for source in (None, "openai-community/gpt2"):
         found = runs(args, data, "uTTN", scores("accuracy", "loss"), embeddings=source)
         yield {"embeddings": source} | found | logistic(args, data)
 
@@ -206,7 +212,6 @@ if __name__ == "__main__":
     args = arguments(
         __doc__,
         (sst, promoters, keywords, trec, vectors, clickbait, unbalanced, pairs, numbers),
-        embeddings=("sentence-transformers/all-MiniLM-L6-v2", "a vector file or a Hugging Face model"),
         score=("test", "the split to report: test or val"),
         seeds=(None, "how many to run; by default 5, and 3 for the treebank"),
     )

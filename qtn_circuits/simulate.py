@@ -18,7 +18,7 @@ from .derivatives import Inputs, with_reverse
 from .gates import Gate
 from .indexing import take
 
-_FEW_ENTRIES = 16  # of a state; up to here a sum over them is written out, and fuses with the gate
+_BLOCKS = 16  # a sum over a state first adds so many blocks element-wise, which is faster than a reduction
 _WIDEST_TABLES = 10  # qubits; for more, each gate's row is worked out when it is due
 
 
@@ -129,7 +129,8 @@ def _reverse(inputs: Inputs, plan: tuple[Any, Array], saved: tuple[Array, ...], 
         row = _row(gate[0], jnp.arange(len(x)))
         before, d_before = (apply_gate(row, gate[1], gate[2], y, inverse=True) for y in carry)
         terms = row.weights[3] * d_x, take(x, row.partner)
-        return (before, d_before), inner(*terms, 0) if len(x) <= _FEW_ENTRIES else jnp.multiply(*terms).sum(0)
+        blocks = (y.reshape(min(len(x), _BLOCKS), -1, x.shape[1]) for y in terms)
+        return (before, d_before), inner(*blocks, axis=0).sum(0)
 
     _, d_half = jax.lax.scan(undo, (state, cotangent), (plan[0], cos, sin), reverse=True)
     return (d_half.reshape(len(d_half), -1, inputs[0].shape[1]).sum(1),)
