@@ -131,7 +131,7 @@ def trec(args):
 def vectors(args):
     """Among the token tables of MiniLM, MPNet, RoBERTa and GPT-2, validation data chose GPT-2's."""
     data = splits(args.data / "rotten_tomatoes")
-    for source in (None, "openai-community/gpt2"):
+    for source in (None, MINILM, "openai-community/gpt2"):
         found = runs(args, data, "uTTN", scores("accuracy", "loss"), embeddings=source)
         yield {"embeddings": source} | found | logistic(args, data)
 
