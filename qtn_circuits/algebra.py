@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from .arrays import as_parts, product
+from .arrays import product
 from .derivatives import Inputs, with_reverse
 
 Legs = Sequence[Hashable]
@@ -69,7 +69,7 @@ def rescale(x: Float[Array, "a b"], axis: int) -> tuple[Float[Array, "a b"], Flo
     if x.shape[axis] <= _SHORT_NORM:
         square = inner(fixed.conj(), fixed, axis).real
     else:
-        square = sum((part * part).sum(axis) for part in as_parts(fixed))
+        square = (fixed.real**2 + fixed.imag**2).sum(axis)
     factor = jax.lax.rsqrt(square + jnp.finfo(x.dtype).eps ** 2)
     return x * jnp.expand_dims(factor, axis), factor
 
@@ -115,7 +115,8 @@ def multiply_rescaled(
     operator = as_operator(arranged(a, a_legs, [None], batch, shared, rows))
     right = operator.transpose(2, 1, 3, 0, 4).reshape(-1, parts * k, parts * m)
     out = matmul(left, right) if batch else _tall_product((left[0], right[0]), None)[0]
-    order, logs = (*batch, *columns, None, *rows), 0.0
+    order = *batch, *columns, None, *rows
+    logs: Array | float = 0.0
     if rescaled and batch:
         out, factor = rescale(out.reshape(len(out), -1), 1)
         logs = jnp.log(factor).reshape(sizes[batch[0]], -1).sum(1)

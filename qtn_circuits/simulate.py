@@ -128,9 +128,9 @@ def _reverse(inputs: Inputs, plan: tuple[Any, Array], saved: tuple[Array, ...], 
         x, d_x = carry
         row = _row(gate[0], jnp.arange(len(x)))
         before, d_before = (apply_gate(row, gate[1], gate[2], y, inverse=True) for y in carry)
-        terms = row.weights[3] * d_x, take(x, row.partner)
-        blocks = (y.reshape(min(len(x), _BLOCKS), -1, x.shape[1]) for y in terms)
-        return (before, d_before), inner(*blocks, axis=0).sum(0)
+        blocks = min(len(x), _BLOCKS), -1, x.shape[1]
+        d_angle = inner((row.weights[3] * d_x).reshape(blocks), take(x, row.partner).reshape(blocks), 0)
+        return (before, d_before), d_angle.sum(0)
 
     _, d_half = jax.lax.scan(undo, (state, cotangent), (plan[0], cos, sin), reverse=True)
     return (d_half.reshape(len(d_half), -1, inputs[0].shape[1]).sum(1),)
