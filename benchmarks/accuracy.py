@@ -136,12 +136,7 @@ def imdb(args):
 
 
 def unpublished(args):
-    """Cells that the paper lacks: six classes, and SCTN on every tree of Rotten Tomatoes."""
-    data = splits(args.data / "trec")
-    yield bag_of_words("trec", data, **LOWER)
-    yield from cells(
-        "trec", data, ["uTTN"], {"postselect": [None]}, lambda *_: {"seeds": 5, "qubits": 3, **LOWER}
-    )
+    """Cells that the paper lacks: SCTN on every tree of Rotten Tomatoes."""
     data = splits(args.data / "rotten_tomatoes")
     yield from cells("rotten_tomatoes", data, ("uSCTN", "rSCTN"), {"postselect": (None, None)}, lambda *_: {})
 

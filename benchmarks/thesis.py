@@ -150,18 +150,16 @@ def baselines(task, train, test):
 
 
 def paraphrase(args):
+    """The comparison circuit takes one qubit, and fidelity has its default width."""
     pairs = sick(args.data)
-    for task, data, encoders in (
-        ("sick", (pairs[:300], pairs[300:400], pairs[400:]), ("DisCoCat", "uSTN")),
-        ("mrpc", splits(args.data / "mrpc"), ("uTTN", "uPTN")),
-    ):
-        yield from baselines(task, data[0], data[2])
-        for model in encoders:
-            for comparison in COMPARISONS:
-                qubits = [1, 2, 3] if comparison == "fidelity" and model != "DisCoCat" else [1]
-                settings = {"model": model, "comparison": comparison, "qubits": qubits, "seeds": SEEDS}
-                best = qtn.sweep(*data, key=jax.random.key(0), **settings).best
-                yield {"task": task, "comparison": comparison, **best.summary()}
+    data = pairs[:300], pairs[300:400], pairs[400:]
+    yield from baselines("sick", data[0], data[2])
+    for model in ("DisCoCat", "uSTN"):
+        for comparison in COMPARISONS:
+            width = {} if comparison == "fidelity" else {"qubits": 1}
+            settings = {"model": model, "comparison": comparison, "seeds": SEEDS, **width}
+            best = qtn.sweep(*data, key=jax.random.key(0), **settings).best
+            yield {"task": "sick", "model": model, "comparison": comparison, **best.summary()}
 
 
 def by_strategy(task, models, data, embeddings, **settings):
