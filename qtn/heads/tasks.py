@@ -155,11 +155,15 @@ class Classes(AbstractTask):
         return ClassEvaluation(targets, self.choices(outputs), self.log_proba(outputs), classes)
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray) -> Self:
-        """Offsets are fitted only if they cost no accuracy, as they may where there are few rows."""
+        """Offsets are fitted only if they cost no accuracy, as they may where there are few rows.
+
+        Rows that are all right say nothing of where a boundary should move, so they fit no offsets either.
+        """
         weights, logits = np.array(self.weights or np.ones(outputs.shape[1])), self._logits(outputs)
         smoothed = _smoothed(targets[:, None] == np.arange(len(weights)), len(weights))
-        right = weights[targets] @ (logits.argmax(1) == targets)
-        for free in (True, False):
+        hits = logits.argmax(1) == targets
+        right = weights[targets] @ hits
+        for free in (not hits.all(), False):
             found = Calibration.fit(logits, smoothed, _log_sum_exp, -np.log(weights), free_offsets=free)
             task = replace(self, calibration=found.after(self.calibration))
             if weights[targets] @ (task.choices(outputs) == targets) >= right:

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from ..boxes import GateBoxes
-from ..boxes.seeds import generator, seed
+from ..boxes.seeds import generator
 from ..boxes.unknown import Spread
 from ..contraction.encoded import span_of
 from ..heads import Classes, Comparison
@@ -77,7 +77,8 @@ def _spread(parts: Parts, train: encoding.Dataset, key: PRNGKeyArray) -> Parts:
     n_angles = max(table.form.n_angles for table in tables)
     if boxes.adds_vectors:  # the overlap is then the cosine of two sums of random vectors, unseen words' too
         deviation = _FREE_SPREAD / np.sqrt(n_angles)
-        boxes = replace(boxes, unknown=boxes.unknown or Spread(seed(key), float(deviation)))
+        # The seed is fixed, as the runs of a sweep share their data, and with it their unseen words.
+        boxes = replace(boxes, unknown=boxes.unknown or Spread(0, float(deviation)))
     else:
         span = span_of(encoding.laid_out(reader, wiring, semantics, train)[0], wiring.window)
         deviation = _GATE_SPREAD / np.sqrt(span * n_angles)

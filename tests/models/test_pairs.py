@@ -64,3 +64,8 @@ def test_the_circuit_takes_one_qubit():
     encoder = qtn.DisCoCat(PAIRS, parser=PARSER, qubits={"s": 2}, key=KEY)
     with pytest.raises(ValueError, match="one qubit"):
         qtn.Pairs(encoder, PAIRS, comparison="circuit", key=KEY).predict(PAIRS)
+
+
+def test_seeds_of_free_boxes_train_in_one_sweep():
+    found = qtn.sweep(PAIRS, PAIRS, key=KEY, model="uTTN", qubits=2, ansatz="isometry", seeds=2, epochs=1)
+    assert len(found.best.val) == 2 and found.model.name == "uTTN pairs"

@@ -33,6 +33,12 @@ def test_every_family_learns_calibrated_probabilities(species, effect):
     assert found.accuracy > 0.85 and found.loss < metrics.log_loss(TEST.labels, model.shot_proba(TEST)) + 0.05
 
 
+def test_calibration_moves_no_boundary_where_validation_has_no_error():
+    task = qtn.heads.Classes(classes=(0, 1))
+    outputs, targets = np.array([[0, 30.0]] * 20 + [[1, 0]] * 20), np.repeat([1, 0], 20)
+    assert task.calibrated(outputs, targets).choices(np.array([[0, 0.01], [0.01, 0]])).tolist() == [1, 0]
+
+
 def test_regression_on_rows_of_numbers(tmp_path):
     x = np.random.default_rng(0).uniform(-1, 1, (700, 4))
     data = qtn.Dataset(features=x, labels=100 + x[:, 0] + 3 * x[:, 2] * x[:, 3])
