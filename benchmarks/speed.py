@@ -20,7 +20,7 @@ import qtn
 from qtn.models import encoding
 from qtn_circuits import Ansatz14
 
-BATCH = 64
+BATCH, ROUNDS = 64, 3
 TREES = [(s, q, e) for s, q in (("rSTN", 1), ("rSTN", 2), ("uSTN", 3)) for e in ("postselect", "discard")]
 CTNS = [(n, 1, e) for n in (16, 64) for e in ("postselect", "discard")]
 CTNS += [(64, 2, "postselect"), (256, 1, "postselect")]
@@ -48,40 +48,56 @@ def timed_loop(model, loss, batches, epochs=4, jit=jax.jit):
     return 1e3 * float(np.median(seconds[1:])) / steps, seconds[0]
 
 
-def padded_ms(args, *model):
-    return float(subprocess.check_output([sys.executable, args.padded, *map(str, model)]))
+def padded(args, *model):
+    command = sys.executable, args.padded, *map(str, model)
+    return {"padded_ms": float(subprocess.check_output(command))} if args.padded else {}
+
+
+def best_of_rounds(*measurements):
+    """Each measurement gives a dict of times. They take turns, as a shared machine's speed drifts.
+
+    Returns the least of each time, but the first of those for planning and compiling.
+    """
+    rounds = [{k: x for measure in measurements for k, x in measure().items()} for _ in range(ROUNDS)]
+    return {k: x if k in ("plan_s", "compile_s") else min(r[k] for r in rounds) for k, x in rounds[0].items()}
 
 
 def trees(args):
     train = splits(args.data / "rotten_tomatoes")[0]
     for species, qubits, effect in TREES:
         model = build(species, train, qubits=qubits, effect=effect, ansatz=Ansatz14(layers=2))
-        epochs = {1: 20, 2: 8, 3: 4}[qubits]
-        row = timed_fit(model, train, epochs)
-        for name, jit in (("loop_ms", jax.jit), ("filter_jit_loop_ms", eqx.filter_jit)):
-            row[name], _ = timed_loop(
-                model,
-                qtn.Model.loss,
-                lambda epoch, model=model: model.batches(train, BATCH, key=jax.random.key(epoch)),
-                epochs,
-                jit,
-            )
-        if args.padded:
-            row["padded_ms"] = padded_ms(args, species, qubits, effect)
-            row["speedup"] = row["padded_ms"] / row["step_ms"]
-        yield {"model": species, "qubits": qubits, "effect": effect, **row}
+        rows = train[: len(train) // 4] if (qubits, effect) == (3, "discard") else train
+        epochs = {1: 20, 2: 6, 3: 4}[qubits]
+        row = best_of_rounds(
+            functools.partial(timed_fit, model, rows, epochs),
+            functools.partial(own_loops, model, rows, epochs),
+            functools.partial(padded, args, species, qubits, effect),
+        )
+        speedup = args.padded and row["padded_ms"] / row["step_ms"]
+        yield {"model": species, "qubits": qubits, "effect": effect, **row, "speedup": speedup}
+
+
+def own_loops(model, train, epochs):
+    def passes(epoch):
+        return model.batches(train, BATCH, key=jax.random.key(epoch))
+
+    jits = {"loop_ms": jax.jit, "filter_jit_loop_ms": eqx.filter_jit}
+    return {name: timed_loop(model, qtn.Model.loss, passes, epochs, jit)[0] for name, jit in jits.items()}
 
 
 def batches(args):
     """rSTN on Rotten Tomatoes, with its rows repeated to fill the large batches."""
     train = splits(args.data / "rotten_tomatoes")[0]
     model = build("rSTN", train, ansatz=Ansatz14(layers=2))
-    baseline = 1e3 * BATCH / padded_ms(args, "rSTN", 1, "postselect") if args.padded else None
-    for size in (64, 512, 4096, 32_768):
+    for size in (512, 4096, 32_768):
         rows = train[np.arange(max(32_768, 2 * size)) % len(train)]
-        row = timed_fit(model, rows, 5, size)
+        row = best_of_rounds(
+            functools.partial(timed_fit, model, rows, 8, size),
+            functools.partial(padded, args, "rSTN", 1, "postselect"),
+        )
         rate = len(rows) / row["epoch_s"]
-        yield {"batch": size, **row, "examples_per_s": rate, "speedup": baseline and rate / baseline}
+        speedup = args.padded and rate * row["padded_ms"] / (1e3 * BATCH)
+        yield {"batch": size, **row, "examples_per_s": rate, "speedup": speedup}
 
 
 def host(args):
@@ -111,7 +127,7 @@ def _random_dna(length, qubits, effect):
 
 def ctn(args):
     for length, qubits, effect in CTNS:
-        row = timed_fit(*_random_dna(length, qubits, effect))
+        row = best_of_rounds(functools.partial(timed_fit, *_random_dna(length, qubits, effect)))
         yield {"tokens": length, "qubits": qubits, "effect": effect, **row}
 
 
