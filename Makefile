@@ -10,7 +10,7 @@ demo: .venv/.base
 
 # The tests spend their time compiling, so they skip XLA's optimisations. tests/test_optimised.py turns them on.
 test: dev
-	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest -n 2
+	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 dev: .venv/.dev
 

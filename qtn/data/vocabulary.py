@@ -97,5 +97,7 @@ def _tokenise(data: Dataset, tokenizer: Tokenizer, from_trees: bool) -> Tokens:
     tokens = np.append(numbers, np.int32(0)).take(starts).take(uses).repeat(counts)
     odd = np.flatnonzero(counts != 1)
     shifts = np.concatenate([[0], (counts[odd] - 1).cumsum()])
-    tokens[spans(odd + shifts[:-1], counts[odd])] = numbers[spans(starts[uses[odd]], counts[odd])]
-    return Tokens(keys, tokens, lengths + np.diff(shifts[np.searchsorted(odd, lengths.cumsum())], prepend=0))
+    places, sources = spans(odd + shifts[:-1], counts[odd]), spans(starts.take(uses[odd]), counts[odd])
+    tokens.put(places, numbers.take(sources))
+    before: np.ndarray = shifts.take(np.searchsorted(odd, lengths.cumsum()))  # the shift at each row's end
+    return Tokens(keys, tokens, lengths + np.diff(before, prepend=0))

@@ -17,7 +17,7 @@ OPTIONS = "--generative", "--qubits", 2, "--tokens", "char"
 def brackets(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("brackets")
     (folder / "strings.txt").write_text("\n".join(BRACKETS * 20))
-    cli.text("train", folder / "strings.txt", *OPTIONS, "--epochs", 60, "--out", folder / "run")
+    cli.text("train", folder / "strings.txt", *OPTIONS, "--epochs", 200, "--out", folder / "run")
     return folder
 
 

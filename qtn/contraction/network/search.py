@@ -40,7 +40,8 @@ def find_rounds(networks: Networks, dim: int) -> Int[np.ndarray, " wires"]:
             dim,
         )
         best = np.arange(0, len(copied), trials) + cost.reshape(-1, trials).argmin(1)
-        best = best[cost[best] < costs[copied[best]]]
+        so_far: np.ndarray = costs.take(copied[::trials])
+        best = best.compress(cost.take(best) < so_far)
         kept = ranges(offsets(sizes)[best], sizes[best])
         rounds[wires[kept]], costs[copied[best]] = found[kept], cost[best]
         first_seed += trials
