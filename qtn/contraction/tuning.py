@@ -14,8 +14,7 @@ READING_TOKENS = 4096  # in a batch that is only evaluated; larger ones leave th
 RARE_WORD_CHANCE = 0.5  # that a word which occurs once is read as the unknown token in training
 
 # Forests
-SMALL_NODE = 8  # numbers; up to here a whole step is best as one kernel
-SMALL_MATRIX = 16  # rows; a larger one times a vector is faster as a reduction than as a matrix product
+SMALL_NODE = 16  # numbers; up to here a whole step is best as one kernel
 MIXED_WORK = 2**13  # multiply-adds of all tensors, up to which a step may mix them
 CHUNK_PRODUCTS = 2**19, 2**27  # held at once for the tensors' gradient, on a CPU and on a GPU
 LEAST_LANES = 8  # one vector register

@@ -42,7 +42,7 @@ def test_a_grammar_is_learnt_sampled_filled_scored_and_drawn(cli, brackets):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(cli, brackets, here):
-    for more in (("--epochs", 20), ("--epochs", 60, "--resume")):
+    for more in (("--epochs", 20), ("--epochs", 200, "--resume")):
         cli.text("train", brackets / "strings.txt", *OPTIONS, *more, "--out", "run")
     assert qtn.load("run").to_dict() == qtn.load(brackets / "run").to_dict()
 

@@ -20,12 +20,11 @@ from jax.lax import optimization_barrier as barrier
 from jaxtyping import Array, Bool, Float, Int
 
 from qtn_circuits.algebra import as_operator, inner, matmul, rescale, summed_outer
-from qtn_circuits.arrays import product
 from qtn_circuits.derivatives import Inputs, with_reverse
 from qtn_circuits.indexing import add_at, put, take, window
 
 from ..engine import Arithmetic
-from ..tuning import CHUNK_PRODUCTS, SMALL_MATRIX
+from ..tuning import CHUNK_PRODUCTS
 
 
 class Steps(NamedTuple):
@@ -153,11 +152,7 @@ class _Loop:
     ) -> Float[Array, "lanes size"]:
         """Each lane's vector times its matrix, along one axis of that."""
         spread = jnp.expand_dims(x, 3 - axis)
-        if self.written_out:
-            return inner(matrices, spread, axis)
-        if x.shape[1] > SMALL_MATRIX:
-            return (matrices * spread).sum(axis)
-        return product(x[:, None], matrices)[:, 0] if axis == 1 else product(matrices, spread.mT)[:, :, 0]
+        return inner(matrices, spread, axis) if self.written_out else (matrices * spread).sum(axis)
 
     def _activated(self, out: Float[Array, "lanes size"]) -> Float[Array, "lanes size"]:
         assert self.activation is not None
