@@ -161,7 +161,8 @@ class Encoded:
         )
         # For a few rows, putting the arrays on the device beforehand would take longer than the work.
         if not self._streams and (len(self) > tuning.FEW_EXAMPLES or extras.mesh is not None):
-            own = sharding.replicated(store[3:], extras.mesh)
+            once = len(rows) == 1 and extras.mesh is None
+            own = store[3:] if once else sharding.replicated(store[3:], extras.mesh)
             store = Store(*self._resident(extras.mesh)[:3], *own)
         arrays, structure = jax.tree.flatten(store)
 

@@ -1,6 +1,6 @@
 """A batch's way through a model's boxes, semantics and engine, to its head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -229,8 +229,13 @@ def _read_stack(model: "Model", stack: Stack, read: Read) -> Array:
 
 def read_all(model: "Model", encoded: Encoded, read: Read) -> np.ndarray:
     """What `read` gives for every row, in order."""
-    stacks = encoding.epoch(encoded, encoded.reading_size(), Pass(), None)
-    return gather([(_read_stack(model, stack, read), stack.n_batches) for stack in stacks], len(encoded))
+    return read_stacks(
+        model, encoding.epoch(encoded, encoded.reading_size(), Pass(), None), read, len(encoded)
+    )
+
+
+def read_stacks(model: "Model", stacks: Iterable[Stack], read: Read, n_rows: int) -> np.ndarray:
+    return gather([(_read_stack(model, stack, read), stack.n_batches) for stack in stacks], n_rows)
 
 
 def _phrase_outputs(model: "Model", part: Contracted) -> Float[Array, "lanes nodes outputs"]:

@@ -32,15 +32,16 @@ class Team:
         each = math.ceil(n_members / sharding.count(self.mesh))
         lanes = math.ceil(each / math.ceil(each / int(np.clip(fitting, 1, _MOST_LANES))))
         self.width = lanes * sharding.count(self.mesh)
+        self.is_plain = self.width == 1 and mesh is None  # one member at a time, on one device
 
     def placed(self, members: Sequence[PyTree]) -> list[PyTree]:
-        """The members' arrays stacked in groups, on the devices."""
+        """The members' arrays stacked in groups, on the devices if there are several."""
         filled = [*members, *[members[-1]] * (-len(members) % self.width)]
         groups = [
             jax.tree.map(lambda *arrays: np.array(arrays), *filled[first : first + self.width])
             for first in range(0, len(filled), self.width)
         ]
-        return sharding.replicated(groups, self._devices)
+        return groups if self._devices is None else sharding.replicated(groups, self._devices)
 
     def unpack(self, groups: Sequence[PyTree], n_members: int) -> list[PyTree]:
         """Each member's arrays, on the host."""

@@ -11,9 +11,8 @@ from jaxtyping import Array, PyTree
 from ..contraction.batches import Stack
 from ..contraction.encoded import Encoded
 from ..heads.metrics import LOWER_IS_BETTER, Evaluation
-from ..models import encoding
+from ..models import encoding, running
 from ..models.model import Model
-from ..models.running import gather, over_stack
 from .holders import held, with_task
 from .options import Metric
 from .steps import Objective
@@ -83,7 +82,7 @@ class Validation:
         outputs: Sequence[Any] = [None] * len(members)
         losses: Sequence[Any] = outputs
         if self._has_head:
-            outputs = self._read(team, _Outputs(self._objective), groups, len(members))
+            outputs = self._outputs(team, members, groups)
             if self.calibrates:
                 members = list(map(self._calibrated, members, outputs))
         if self._needs_loss:
@@ -97,9 +96,16 @@ class Validation:
         module = self._objective.module(arrays)
         if not self._has_head:
             return module, score
-        (outputs,) = self._read(team, _Outputs(self._objective), team.placed([arrays]), 1)
+        (outputs,) = self._outputs(team, [arrays], team.placed([arrays]))
         module = self._calibrated(module, outputs)
         return module, self._score(module, outputs, score.loss if self._needs_loss else None)
+
+    def _outputs(self, team: Team, members: Sequence[PyTree], groups: Sequence[PyTree]) -> list[np.ndarray]:
+        if not team.is_plain:
+            return self._read(team, _Outputs(self._objective), groups, len(members))
+        # This is the program that predicts, so a compilation cache serves both.
+        models = map(self._objective.module, members)
+        return [running.read_stacks(model, self._stacks, running.outputs, self._n_rows) for model in models]
 
     def _calibrated(self, model: Any, outputs: np.ndarray) -> Any:
         if not np.isfinite(outputs).all():
@@ -118,7 +124,8 @@ class Validation:
         by_stack = [team.unpack(team.apply(function, groups, stack), n_members) for stack in stacks]
         counts = [int(stack.n_batches) for stack in stacks]
         return [
-            gather(list(zip(own, counts, strict=True)), self._n_rows) for own in zip(*by_stack, strict=True)
+            running.gather(list(zip(own, counts, strict=True)), self._n_rows)
+            for own in zip(*by_stack, strict=True)
         ]
 
     def _score(self, model: Any, outputs: np.ndarray | None, loss: float | None) -> Score:
@@ -144,7 +151,7 @@ class _Outputs:
     objective: Objective
 
     def __call__(self, arrays: PyTree, stack: Stack) -> Array:
-        return over_stack(self.objective.module(arrays).outputs, stack)
+        return running.over_stack(self.objective.module(arrays).outputs, stack)
 
 
 @dataclass(frozen=True)
@@ -154,4 +161,4 @@ class _Losses:
     objective: Objective
 
     def __call__(self, arrays: PyTree, stack: Stack) -> Array:
-        return over_stack(lambda batch: self.objective(arrays, batch) * batch.mask, stack)
+        return running.over_stack(lambda batch: self.objective(arrays, batch) * batch.mask, stack)
