@@ -10,6 +10,17 @@ from qtn.cli import app
 gc.set_threshold(500_000)  # as the command line does: tracing makes many objects that live to the end
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compilation_cache(tmp_path_factory):
+    """Many tests, and the processes that they start, compile the same programs. Each worker has its own."""
+    folder = str(tmp_path_factory.mktemp("compiled"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (("compilation_cache_dir", folder), ("persistent_cache_min_compile_time_secs", 0)):
+            jax.config.update(f"jax_{name}", value)
+            patch.setenv(f"JAX_{name.upper()}", str(value))
+        yield
+
+
 @pytest.fixture
 def x64():
     """Run the test in float64."""
